@@ -1,1 +1,4 @@
 //! A time-travel debugger for LLVM register allocation.
+
+pub mod mir;
+pub mod target;

@@ -1,0 +1,19 @@
+//! The model of a machine function, with its reader and its printer.
+
+mod arena;
+mod block;
+mod frame;
+mod function;
+mod instr;
+mod operand;
+mod register;
+mod text;
+
+pub use arena::Arena;
+pub use block::{Block, BlockData, Probability};
+pub use frame::{Frame, StackObject, StackSlot};
+pub use function::{Function, Place, Properties};
+pub use instr::{Inst, Instr, InstrFlags, MemoryFlags, MemoryOperand};
+pub use operand::{Mask, Operand, RegFlags, RegOperand, Verbatim};
+pub use register::{Reg, RegKind, VirtReg, VirtRegData, VirtRegName};
+pub use text::{Text, Texts};
