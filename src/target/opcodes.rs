@@ -1,0 +1,208 @@
+//! Opcodes: their flags and operands, and what probing LLVM showed about them.
+
+use cranelift_entity::EntityRef;
+use serde::{Deserialize, Serialize};
+
+use super::tables::Names;
+use super::{Opcode, PhysReg, RegClass, Target};
+
+pub(super) struct Opcodes {
+    names: Names,
+    /// Many opcodes differ only in name, and share one of the `infos`.
+    info_of: Vec<u32>,
+    infos: Vec<OpcodeInfo>,
+    /// Sorted by register opcode, then by operand.
+    folds: Vec<Fold>,
+}
+
+bitflags::bitflags! {
+    /// The flags of LLVM's `MCInstrDesc`.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct OpcodeFlags: u64 {
+        const PRE_ISEL = 1 << 0;
+        const VARIADIC = 1 << 1;
+        const HAS_OPTIONAL_DEF = 1 << 2;
+        const PSEUDO = 1 << 3;
+        const META = 1 << 4;
+        const RETURN = 1 << 5;
+        const EH_SCOPE_RETURN = 1 << 6;
+        const CALL = 1 << 7;
+        const BARRIER = 1 << 8;
+        const TERMINATOR = 1 << 9;
+        const BRANCH = 1 << 10;
+        const INDIRECT_BRANCH = 1 << 11;
+        const COMPARE = 1 << 12;
+        const MOVE_IMM = 1 << 13;
+        const MOVE_REG = 1 << 14;
+        const BITCAST = 1 << 15;
+        const SELECT = 1 << 16;
+        const DELAY_SLOT = 1 << 17;
+        const FOLDABLE_AS_LOAD = 1 << 18;
+        const MAY_LOAD = 1 << 19;
+        const MAY_STORE = 1 << 20;
+        const MAY_RAISE_FP_EXCEPTION = 1 << 21;
+        const PREDICABLE = 1 << 22;
+        const NOT_DUPLICABLE = 1 << 23;
+        const UNMODELED_SIDE_EFFECTS = 1 << 24;
+        const COMMUTABLE = 1 << 25;
+        const CONVERTIBLE_TO_THREE_ADDRESS = 1 << 26;
+        const USES_CUSTOM_INSERTER = 1 << 27;
+        const HAS_POST_ISEL_HOOK = 1 << 28;
+        const REMATERIALIZABLE = 1 << 29;
+        const CHEAP_AS_A_MOVE = 1 << 30;
+        const EXTRA_SOURCE_ALLOCATION_REQUIREMENT = 1 << 31;
+        const EXTRA_DEF_ALLOCATION_REQUIREMENT = 1 << 32;
+        const REG_SEQUENCE_LIKE = 1 << 33;
+        const EXTRACT_SUBREG_LIKE = 1 << 34;
+        const INSERT_SUBREG_LIKE = 1 << 35;
+        const CONVERGENT = 1 << 36;
+        const ADD = 1 << 37;
+        const TRAP = 1 << 38;
+        const VARIADIC_OPERANDS_ARE_DEFS = 1 << 39;
+        const AUTHENTICATED = 1 << 40;
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct OpcodeInfo {
+    pub flags: OpcodeFlags,
+    /// How many of the explicit operands are defs.
+    pub def_count: usize,
+    /// The explicit operands. A variadic instruction may have more.
+    pub operands: Vec<OperandInfo>,
+    pub implicit_defs: Vec<PhysReg>,
+    pub implicit_uses: Vec<PhysReg>,
+    /// The target's own flags.
+    pub ts_flags: u64,
+    /// What LLVM's two-address pass is told: itinerary cycles, on the default CPU.
+    pub latency: u32,
+    pub commutations: Vec<Commutation>,
+    pub stack_access: Option<StackAccess>,
+}
+
+impl OpcodeInfo {
+    /// Whether the opcode has any of the flags.
+    #[inline]
+    pub fn has(&self, flags: OpcodeFlags) -> bool {
+        self.flags.intersects(flags)
+    }
+
+    /// The class that an operand's register must be in, if the opcode says.
+    #[inline]
+    pub fn operand_class(&self, operand: usize) -> Option<RegClass> {
+        self.operands.get(operand)?.class
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct OperandInfo {
+    pub class: Option<RegClass>,
+    /// On a use, the def that must get the same register.
+    pub tied_to: Option<u8>,
+    pub early_clobber: bool,
+    pub is_predicate: bool,
+    pub is_optional_def: bool,
+    pub kind: OperandType,
+}
+
+/// LLVM's `MCOI::OperandType`. Higher numbers are generic types and the target's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OperandType(pub u8);
+
+impl OperandType {
+    pub const UNKNOWN: Self = Self(0);
+    pub const IMMEDIATE: Self = Self(1);
+    pub const REGISTER: Self = Self(2);
+    pub const MEMORY: Self = Self(3);
+    pub const PC_RELATIVE: Self = Self(4);
+}
+
+/// Two operands that LLVM swapped in a sample instruction whose immediates were all 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Commutation {
+    pub first: u8,
+    pub second: u8,
+    /// The opcode afterwards, if it changes.
+    pub opcode: Option<Opcode>,
+    /// Whether the swap changed or depended on an immediate, so that only a rule can do it.
+    pub involves_immediate: bool,
+}
+
+/// The shape in which an opcode is a plain load from a stack slot or store to one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StackAccess {
+    pub is_store: bool,
+    /// The operand that is loaded or stored.
+    pub value: u8,
+    /// The operand that names the slot.
+    pub slot: u8,
+    /// Operands that must be these immediates: a scale of 1, an offset of 0.
+    pub immediates: Vec<(u8, i64)>,
+    /// Operands that must be `$noreg`.
+    pub absent_regs: Vec<u8>,
+    /// Whether the value may have a sub-register index.
+    pub allows_sub_reg: bool,
+    /// How many bytes move, or 0 if LLVM does not say.
+    pub bytes: u32,
+}
+
+/// An opcode that takes an address where another takes a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fold {
+    pub register_opcode: Opcode,
+    /// The operand that is replaced; none if that is the def and its tied use together.
+    pub operand: Option<u8>,
+    pub memory_opcode: Opcode,
+    pub loads: bool,
+    pub stores: bool,
+    /// In bytes.
+    pub min_align: u32,
+    /// Whether the memory form may be unfolded into this register form again.
+    pub reversible: bool,
+}
+
+impl Target {
+    pub fn opcode_count(&self) -> usize {
+        self.opcodes.info_of.len()
+    }
+
+    /// Every opcode but [`Opcode::UNKNOWN`].
+    pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
+        (1..self.opcode_count()).map(Opcode::new)
+    }
+
+    #[inline]
+    pub fn opcode(&self, opcode: Opcode) -> &OpcodeInfo {
+        &self.opcodes.infos[self.opcodes.info_of[opcode.index()] as usize]
+    }
+
+    pub fn opcode_name(&self, opcode: Opcode) -> &str {
+        self.opcodes.names.list[opcode.index()]
+    }
+
+    pub fn opcode_by_name(&self, name: &str) -> Option<Opcode> {
+        self.opcodes.names.find(name)
+    }
+
+    /// The form of `opcode` with memory in place of one operand.
+    pub fn fold(&self, opcode: Opcode, operand: usize) -> Option<&Fold> {
+        self.find_fold(opcode, Some(operand.try_into().ok()?))
+    }
+
+    /// The form of a two-address `opcode` that reads, changes and writes memory.
+    pub fn read_modify_write_fold(&self, opcode: Opcode) -> Option<&Fold> {
+        self.find_fold(opcode, None)
+    }
+
+    /// The fold that made a memory opcode, if it can be undone. This searches the whole table.
+    pub fn unfold(&self, memory_opcode: Opcode) -> Option<&Fold> {
+        let mut folds = self.opcodes.folds.iter();
+        folds.find(|fold| fold.memory_opcode == memory_opcode && fold.reversible)
+    }
+
+    fn find_fold(&self, opcode: Opcode, operand: Option<u8>) -> Option<&Fold> {
+        let folds = &self.opcodes.folds;
+        let key = |fold: &Fold| (fold.register_opcode, fold.operand);
+        Some(&folds[folds.binary_search_by_key(&(opcode, operand), key).ok()?])
+    }
+}
