@@ -9,6 +9,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use fixedbitset::FixedBitSet;
 
+use super::document::Document;
 use super::{Arena, Block, BlockData, Frame, Inst, Instr, Mask, RegKind, Texts, VirtReg, VirtRegData};
 use crate::target::{PhysReg, RegClass, Subtarget, Target};
 
@@ -39,6 +40,16 @@ impl Place {
     pub fn end_of(block: Block) -> Self {
         Self { block, before: None }
     }
+}
+
+/// The slot numbers of a real compile, with the gaps that MIR text loses.
+#[derive(Clone, Debug, Default)]
+pub struct GivenSlots {
+    /// The start of each block.
+    pub blocks: SecondaryMap<Block, u32>,
+    /// 0 for debug instructions and the later members of a bundle.
+    pub insts: SecondaryMap<Inst, u32>,
+    pub end: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,10 +83,15 @@ pub struct Function {
     /// The function's `liveins:`: argument registers, and the virtual register each is copied to.
     pub live_ins: Vec<(PhysReg, Option<VirtReg>)>,
     /// Entries that passes added to lists in the header, as (key, entry): constants and debug substitutions.
+    /// An entry is one YAML flow mapping, such as `{ id: 2, value: 'i32 0', alignment: 4 }`.
     pub added_entries: Vec<(&'static str, String)>,
     /// The number in the name of the next new virtual register.
     pub next_virt_number: u32,
+    /// One more than the highest `id` among the file's `constants`; added entries do not count.
+    pub constant_count: u32,
+    pub given_slots: Option<GivenSlots>,
     pub texts: Texts,
+    pub(super) document: Arc<Document>,
     links: SecondaryMap<Inst, Links>,
     ends: SecondaryMap<Block, Ends>,
 }
@@ -97,7 +113,10 @@ impl Function {
             live_ins: Vec::new(),
             added_entries: Vec::new(),
             next_virt_number: 0,
+            constant_count: 0,
+            given_slots: None,
             texts: Texts::default(),
+            document: Arc::default(),
             links: SecondaryMap::new(),
             ends: SecondaryMap::new(),
         }

@@ -58,6 +58,8 @@ pub struct Instr {
     pub debug_number: u32,
     /// What follows `debug-location`, or empty.
     pub debug_location: Text,
+    /// The name, if the opcode is [`Opcode::UNKNOWN`].
+    pub unknown_opcode: Text,
 }
 
 impl Instr {
@@ -71,6 +73,7 @@ impl Instr {
             carried_attachments: Text::default(),
             debug_number: 0,
             debug_location: Text::default(),
+            unknown_opcode: Text::default(),
         }
     }
 
@@ -85,6 +88,11 @@ impl Instr {
     /// The register operand at `index`, which must be one.
     pub fn reg(&self, index: usize) -> RegOperand {
         self.operands[index].reg().expect("the operand is a register")
+    }
+
+    /// The operand at `index`, if there is one and it is a register.
+    pub fn reg_at(&self, index: usize) -> Option<RegOperand> {
+        self.operands.get(index)?.reg()
     }
 
     /// The register operands, with their indices.
@@ -103,6 +111,11 @@ impl Instr {
 
     pub fn is_label(&self) -> bool {
         matches!(self.opcode, Opcode::EH_LABEL | Opcode::GC_LABEL | Opcode::ANNOTATION_LABEL)
+    }
+
+    /// A label or a CFI instruction, which means something by where it stands.
+    pub fn is_position(&self) -> bool {
+        self.is_label() || self.opcode == Opcode::CFI_INSTRUCTION
     }
 
     pub fn is_phi(&self) -> bool {

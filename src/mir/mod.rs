@@ -2,18 +2,24 @@
 
 mod arena;
 mod block;
+mod document;
 mod frame;
 mod function;
+mod inline_asm;
 mod instr;
 mod operand;
+mod print;
+mod queries;
 mod register;
 mod text;
 
 pub use arena::Arena;
 pub use block::{Block, BlockData, Probability};
 pub use frame::{Frame, StackObject, StackSlot};
-pub use function::{Function, Place, Properties};
+pub use function::{Function, GivenSlots, Place, Properties};
+pub use inline_asm::{AsmEffects, AsmGroup};
 pub use instr::{Inst, Instr, InstrFlags, MemoryFlags, MemoryOperand};
 pub use operand::{Mask, Operand, RegFlags, RegOperand, Verbatim};
+pub use print::Show;
 pub use register::{Reg, RegKind, VirtReg, VirtRegData, VirtRegName};
 pub use text::{Text, Texts};

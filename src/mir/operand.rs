@@ -26,6 +26,8 @@ pub enum Verbatim {
     ConstantPool,
     ExternalSymbol,
     Metadata,
+    /// Left of the `=`: a register or a part of one that the target description lacks.
+    UnknownResult,
     Other,
 }
 
@@ -49,6 +51,8 @@ bitflags! {
         const EARLY_CLOBBER = 1 << 6;
         const DEBUG = 1 << 7;
         const RENAMABLE = 1 << 8;
+        /// A generic instruction spells each of its types once, and not on this operand.
+        const TYPE_OMITTED = 1 << 9;
     }
 }
 

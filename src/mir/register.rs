@@ -73,6 +73,11 @@ pub enum RegKind {
     Unknown(Text),
 }
 
+impl RegKind {
+    /// The file gives the register neither a class nor a bank.
+    pub const UNSTATED: Self = Self::Unknown(Text::EMPTY);
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct VirtRegData {
     pub name: VirtRegName,

@@ -1,6 +1,7 @@
 //! Text that regscope carries through without interpreting it.
 
-use std::ops::Index;
+use std::ops::{Index, Range};
+use std::sync::Arc;
 
 /// A piece of a function's [`Texts`]. Equal handles mean equal text, but not the reverse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -10,20 +11,38 @@ pub struct Text {
 }
 
 impl Text {
+    pub const EMPTY: Self = Self { start: 0, len: 0 };
+
+    pub(super) fn of(range: Range<usize>) -> Self {
+        if range.is_empty() { Self::EMPTY } else { Self { start: range.start as u32, len: range.len() as u32 } }
+    }
+
+    pub(super) fn range(self) -> Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+
     pub fn is_empty(self) -> bool {
         self.len == 0
     }
 }
 
-/// Only ever grows, so adding to it needs no undoing.
+/// The file that a function was read from, and after it whatever was added since.
+/// It only ever grows, so adding to it needs no undoing.
 #[derive(Clone, Debug, Default)]
-pub struct Texts(String);
+pub struct Texts {
+    file: Arc<String>,
+    added: String,
+}
 
 impl Texts {
+    pub(super) fn of_file(file: Arc<String>) -> Self {
+        Self { file, added: String::new() }
+    }
+
     pub fn add(&mut self, text: &str) -> Text {
-        let start = self.0.len() as u32;
-        self.0.push_str(text);
-        Text { start, len: text.len() as u32 }
+        let start = self.file.len() + self.added.len();
+        self.added.push_str(text);
+        Text::of(start..start + text.len())
     }
 }
 
@@ -31,6 +50,9 @@ impl Index<Text> for Texts {
     type Output = str;
 
     fn index(&self, text: Text) -> &str {
-        &self.0[text.start as usize..][..text.len as usize]
+        match (text.start as usize).checked_sub(self.file.len()) {
+            Some(start) => &self.added[start..][..text.len as usize],
+            None => &self.file[text.range()],
+        }
     }
 }

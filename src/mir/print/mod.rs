@@ -1,0 +1,97 @@
+//! The printer: MIR text from the model, as llc writes it.
+
+mod instr;
+
+use fixedbitset::FixedBitSet;
+
+use super::{Block, Function, Inst, Instr, Operand, Reg, RegOperand, StackSlot, Text, VirtReg, VirtRegName};
+use crate::target::{Opcode, PhysReg, RegClass, SubReg};
+
+/// A part of a function that has a MIR spelling.
+pub trait Show {
+    fn write(self, function: &Function, out: &mut String);
+}
+
+impl Function {
+    /// `%5`, `$rax`, `bb.2`, `%stack.0`, `gr32`, an operand or an instruction, as MIR spells it.
+    pub fn show(&self, part: impl Show) -> String {
+        let mut out = String::new();
+        part.write(self, &mut out);
+        out
+    }
+
+    /// Also for an opcode that the target description lacks.
+    pub fn opcode_name(&self, instr: &Instr) -> &str {
+        match instr.opcode {
+            Opcode::UNKNOWN => &self.texts[instr.unknown_opcode],
+            opcode => self.target.opcode_name(opcode),
+        }
+    }
+}
+
+macro_rules! show {
+    ($($part:ty => |$printer:ident, $value:ident| $body:expr;)*) => {$(
+        impl Show for $part {
+            fn write(self, function: &Function, out: &mut String) {
+                let ($printer, $value) = (&mut Printer { function, out }, self);
+                $body;
+            }
+        }
+    )*};
+}
+
+show! {
+    Reg => |printer, reg| printer.reg(reg);
+    VirtReg => |printer, reg| printer.reg(reg.into());
+    PhysReg => |printer, reg| printer.reg(reg.into());
+    RegClass => |printer, class| printer.push(printer.function.target.class_name(class));
+    SubReg => |printer, index| printer.push(printer.function.target.sub_reg_name(index));
+    Block => |printer, block| printer.push("bb.").number(printer.function[block].label);
+    StackSlot => |printer, slot| printer.stack_slot(slot);
+    Operand => |printer, operand| printer.bare_operand(operand);
+    RegOperand => |printer, operand| printer.bare_operand(operand.into());
+    Inst => |printer, inst| printer.instr(&printer.function[inst], &FixedBitSet::new());
+    &Instr => |printer, instr| printer.instr(instr, &FixedBitSet::new());
+}
+
+struct Printer<'a> {
+    function: &'a Function,
+    out: &'a mut String,
+}
+
+impl Printer<'_> {
+    #[inline]
+    fn push(&mut self, text: &str) -> &mut Self {
+        self.out.push_str(text);
+        self
+    }
+
+    fn text(&mut self, text: Text) -> &mut Self {
+        self.push(&self.function.texts[text])
+    }
+
+    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.push(itoa::Buffer::new().format(number))
+    }
+
+    fn reg(&mut self, reg: Reg) -> &mut Self {
+        match reg {
+            Reg::None => self.push("$noreg"),
+            Reg::Phys(reg) => self.push("$").push(self.function.target.reg_name(reg)),
+            Reg::Virt(reg) => match self.function[reg].name {
+                VirtRegName::Number(number) => self.push("%").number(number),
+                VirtRegName::Named(name) => self.push("%").text(name),
+            },
+        }
+    }
+
+    fn block_reference(&mut self, block: Block) -> &mut Self {
+        self.push("%bb.").number(self.function[block].label)
+    }
+
+    fn stack_slot(&mut self, slot: StackSlot) -> &mut Self {
+        let object = &self.function.frame.objects[slot];
+        self.push(if object.is_fixed { "%fixed-stack." } else { "%stack." }).number(object.number);
+        if object.name.is_empty() { self } else { self.push(".").text(object.name) }
+    }
+}
