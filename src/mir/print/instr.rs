@@ -113,7 +113,8 @@ impl Printer<'_> {
         }
         self.reg(operand.reg);
         if operand.sub.is_some() {
-            self.push(".").push(self.function.target.sub_reg_name(operand.sub));
+            let name = self.function.target.sub_reg_name(operand.sub);
+            self.push(".").push(name);
         }
         if let Reg::Virt(reg) = operand.reg
             && with_class

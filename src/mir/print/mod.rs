@@ -46,7 +46,7 @@ show! {
     PhysReg => |printer, reg| printer.reg(reg.into());
     RegClass => |printer, class| printer.push(printer.function.target.class_name(class));
     SubReg => |printer, index| printer.push(printer.function.target.sub_reg_name(index));
-    Block => |printer, block| printer.push("bb.").number(printer.function[block].label);
+    Block => |printer, block| printer.block_name(block);
     StackSlot => |printer, slot| printer.stack_slot(slot);
     Operand => |printer, operand| printer.bare_operand(operand);
     RegOperand => |printer, operand| printer.bare_operand(operand.into());
@@ -75,9 +75,10 @@ impl Printer<'_> {
     }
 
     fn reg(&mut self, reg: Reg) -> &mut Self {
+        let target = self.function.target;
         match reg {
             Reg::None => self.push("$noreg"),
-            Reg::Phys(reg) => self.push("$").push(self.function.target.reg_name(reg)),
+            Reg::Phys(reg) => self.push("$").push(target.reg_name(reg)),
             Reg::Virt(reg) => match self.function[reg].name {
                 VirtRegName::Number(number) => self.push("%").number(number),
                 VirtRegName::Named(name) => self.push("%").text(name),
@@ -86,7 +87,12 @@ impl Printer<'_> {
     }
 
     fn block_reference(&mut self, block: Block) -> &mut Self {
-        self.push("%bb.").number(self.function[block].label)
+        self.push("%").block_name(block)
+    }
+
+    fn block_name(&mut self, block: Block) -> &mut Self {
+        let label = self.function[block].label;
+        self.push("bb.").number(label)
     }
 
     fn stack_slot(&mut self, slot: StackSlot) -> &mut Self {
