@@ -22,6 +22,11 @@ impl Probability {
         Self((((u64::from(part) << 31) + u64::from(whole / 2)) / u64::from(whole)) as u32)
     }
 
+    /// What llc gives the edges of a block that lists no successors: equal shares, rounded down.
+    pub(super) fn shares(count: usize) -> Vec<Self> {
+        (0..count).map(|_| Self(Self::ONE.0 / count as u32)).collect()
+    }
+
     pub fn scale(self, value: u64) -> u64 {
         ((u128::from(value) * u128::from(self.0)) >> 31) as u64
     }
@@ -45,4 +50,6 @@ pub struct BlockData {
     pub probabilities: Vec<Probability>,
     pub predecessors: Vec<Block>,
     pub live_ins: Vec<(PhysReg, LaneMask)>,
+    /// Live-ins that the target description lacks, as written.
+    pub unknown_live_ins: Vec<Text>,
 }

@@ -10,8 +10,10 @@ mod instr;
 mod operand;
 mod print;
 mod queries;
+mod read;
 mod register;
 mod text;
+mod unknown;
 
 pub use arena::Arena;
 pub use block::{Block, BlockData, Probability};
@@ -21,5 +23,7 @@ pub use inline_asm::{AsmEffects, AsmGroup};
 pub use instr::{Inst, Instr, InstrFlags, MemoryFlags, MemoryOperand};
 pub use operand::{Mask, Operand, RegFlags, RegOperand, Verbatim};
 pub use print::Show;
+pub use read::{LoadOptions, Module, ReadError, RunLine};
 pub use register::{Reg, RegKind, VirtReg, VirtRegData, VirtRegName};
 pub use text::{Text, Texts};
+pub use unknown::{UnknownFact, UnknownKind};

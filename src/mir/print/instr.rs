@@ -7,7 +7,7 @@ use crate::mir::{Instr, InstrFlags, Mask, Operand, Reg, RegFlags, RegKind, RegOp
 use crate::target::{Opcode, PhysReg};
 
 /// The flags that are written as a word of their own, in the order that llc writes them.
-pub(in crate::mir) const REG_FLAG_WORDS: [(RegFlags, &str); 6] = [
+const REG_FLAG_WORDS: [(RegFlags, &str); 6] = [
     (RegFlags::INTERNAL, "internal"),
     (RegFlags::DEAD, "dead"),
     (RegFlags::KILL, "killed"),

@@ -1,5 +1,6 @@
 //! The printer: MIR text from the model, as llc writes it.
 
+mod document;
 mod instr;
 
 use fixedbitset::FixedBitSet;
