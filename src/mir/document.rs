@@ -16,6 +16,8 @@ pub(super) struct Document {
     pub loaded_regs: usize,
     /// How many stack objects the carried text lists.
     pub listed_objects: usize,
+    /// The value of each entry of `constants:`, by its id.
+    pub constants: FxHashMap<u32, Text>,
     pub jump_table_kind: Text,
     /// The blocks that had no `successors:`.
     pub inferred_blocks: FixedBitSet,

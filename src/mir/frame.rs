@@ -17,6 +17,8 @@ pub struct StackObject {
     pub is_fixed: bool,
     pub is_immutable: bool,
     pub is_spill_slot: bool,
+    /// Only a fixed object has one before the frame is laid out.
+    pub offset: i64,
     pub size: u64,
     pub align: u32,
     /// Its `stack-id`, or empty for the default.

@@ -217,6 +217,16 @@ impl Function {
         Some(class)
     }
 
+    /// The IR constant that `%const.id` stands for, such as `<4 x i32> zeroinitializer`.
+    pub fn constant_value(&self, id: u32) -> Option<&str> {
+        if let Some(&value) = self.document.constants.get(&id) {
+            return Some(&self.texts[value]);
+        }
+        let start = format!("{{ id: {id},");
+        let mut added = self.added_entries.iter().filter(|(key, _)| *key == "constants");
+        added.find_map(|(_, entry)| entry.strip_prefix(&start)?.split('\'').nth(1))
+    }
+
     /// The register that is written `%name`; the `%` is optional.
     pub fn virt_reg_by_name(&self, name: &str) -> Option<VirtReg> {
         let name = name.strip_prefix('%').unwrap_or(name);

@@ -83,6 +83,11 @@ impl Function {
         names.chain(classes.into_iter().map(|name| fact(UnknownKind::Class, name))).collect()
     }
 
+    /// Whether some operand or opcode is carried as text because the target description lacks its name.
+    pub fn has_unknown_names(&self) -> bool {
+        !self.document.unknown.is_empty()
+    }
+
     /// Each mention in the code of a register that has no class.
     fn classless_regs(&self) -> Vec<super::VirtReg> {
         if self.virt_regs.keys().all(|reg| self.try_class(reg).is_some()) {

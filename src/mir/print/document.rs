@@ -190,7 +190,7 @@ impl Printer<'_> {
     }
 
     fn stack_entry(&self, object: &StackObject) -> String {
-        let StackObject { number, size, align, .. } = object;
+        let StackObject { number, offset, size, align, .. } = object;
         if *size == 0 && !object.is_fixed {
             return format!("{{ id: {number}, type: variable-sized, alignment: {align} }}");
         }
@@ -198,7 +198,7 @@ impl Printer<'_> {
         let kind = if object.is_spill_slot { "spill-slot" } else { "default" };
         let stack_id = if object.stack_id.is_empty() { "default" } else { &self.function.texts[object.stack_id] };
         format!(
-            "{{ id: {number}, {name}type: {kind}, offset: 0, size: {size}, alignment: {align}, \n\
+            "{{ id: {number}, {name}type: {kind}, offset: {offset}, size: {size}, alignment: {align}, \n\
              stack-id: {stack_id}, callee-saved-register: '', callee-saved-restored: true, \n\
              debug-info-variable: '', debug-info-expression: '', debug-info-location: '' }}"
         )

@@ -97,7 +97,8 @@ fn stack_objects(heading: &[Cursor]) -> Parsed<Vec<(usize, StackObject)>> {
             start.map_or(Ok(0), |at| Cursor { at, ..line }.number::<u32>())
         };
         let (size, align) = (field("size=")?.into(), field("align=")?.max(1));
-        objects.push((at, StackObject { number, is_fixed, size, align, ..StackObject::default() }));
+        let offset = if is_fixed { i64::from(field("[SP+")?) - i64::from(field("[SP-")?) } else { 0 };
+        objects.push((at, StackObject { number, is_fixed, offset, size, align, ..StackObject::default() }));
     }
     Ok(objects)
 }
@@ -129,7 +130,11 @@ impl<'a> Reader<'a> {
             }
             self.define_jump_table(line.at, id, blocks)?;
         } else if self.cursor.eat("cp#") {
-            self.function.constant_count = self.cursor.number::<u32>()?.saturating_add(1);
+            let id: u32 = self.cursor.number()?;
+            self.cursor.expect(":")?;
+            let value = self.cursor.balanced(b",")?;
+            self.document.constants.insert(id, self.text(value));
+            self.function.constant_count = id.saturating_add(1);
         } else if self.cursor.eat_token("Function Live Ins:") {
             while !self.cursor.is_done() {
                 let reg = self.reg()?.and_then(Reg::phys);

@@ -52,7 +52,7 @@ pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts) ->
     reader.body(body)?;
     header.properties(&mut reader)?;
     header.call_sites(reader.function)?;
-    header.growing_lists(reader.function)?;
+    header.growing_lists(&mut reader)?;
     reader.document.pieces = header.pieces(part.range.clone());
     reader.finish();
     Ok(function)
@@ -118,6 +118,7 @@ impl<'a> Header<'a> {
                     is_fixed,
                     is_immutable: item.flag_of("isImmutable")?,
                     is_spill_slot,
+                    offset: item.number_or("offset", 0)?,
                     size: item.number_or("size", 0)?,
                     align: item.number_or("alignment", 1)?,
                     ..StackObject::default()
@@ -251,11 +252,13 @@ impl<'a> Header<'a> {
     }
 
     /// Finds the ends of the lists to which passes add.
-    fn growing_lists(&mut self, function: &mut Function) -> Parsed<()> {
+    fn growing_lists(&mut self, reader: &mut Reader) -> Parsed<()> {
+        let function = &mut *reader.function;
         if let Some(constants) = self.value("constants")? {
             for item in constants.items()? {
                 let id: u32 = item.require("id")?.number()?;
                 function.constant_count = function.constant_count.max(id.saturating_add(1));
+                reader.document.constants.insert(id, function.texts.add(item.text_of("value")));
             }
         }
         for key in ["stack", "debugValueSubstitutions", "constants"] {

@@ -1,0 +1,78 @@
+//! What a few instructions compute, for the value checker.
+//!
+//! An allocator may make these values with another opcode than the code had, and no table of the
+//! description says so. These facts are kept apart from the rules that make such changes, so that a
+//! mistake in one shows against the other.
+
+use crate::mir::{Function, Instr, Operand, Reg};
+use crate::target::{Opcode, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Meaning {
+    /// Operand 0 gets `value`, sign-extended. With `stored_bits`, that operand is a stack slot.
+    Constant { value: Operand, stored_bits: Option<u32> },
+    /// Operand 0 gets the low bits of operand 1, extended. With `is_load`, operand 1 is a stack slot.
+    Extension { bits: u32, is_signed: bool, is_load: bool },
+}
+
+pub fn of(function: &Function, instr: &Instr) -> Option<Meaning> {
+    let name = function.opcode_name(instr);
+    match function.target.name() {
+        "x86_64" | "i386" => x86(name, &instr.operands),
+        "riscv64" | "riscv32" => riscv(function.target, name, &instr.operands),
+        _ => None,
+    }
+}
+
+fn x86(name: &str, operands: &[Operand]) -> Option<Meaning> {
+    let stored = |bits| match operands {
+        [Operand::Stack(_), Operand::Imm(1), index, Operand::Imm(0), _, value, ..] if index.reg()?.reg == Reg::None => {
+            Some(Meaning::Constant { value: *value, stored_bits: Some(bits) })
+        }
+        _ => None,
+    };
+    let value = match name {
+        "MOV8mi" => return stored(8),
+        "MOV16mi" => return stored(16),
+        "MOV32mi" => return stored(32),
+        "MOV64mi32" => return stored(64),
+        "MOV8ri" | "MOV16ri" | "MOV32ri" | "MOV64ri32" => *operands.get(1)?,
+        "MOV32r1" => Operand::Imm(1),
+        "MOV32r_1" | "V_SETALLONES" | "AVX1_SETALLONES" | "AVX2_SETALLONES" => Operand::Imm(-1),
+        "MOV32r0" | "V_SET0" | "AVX_SET0" | "MMX_SET0" => Operand::Imm(0),
+        _ if name.starts_with("AVX512_") && name.ends_with("_SETALLONES") => Operand::Imm(-1),
+        _ if name.starts_with("AVX512_") && name.ends_with("_SET0") => Operand::Imm(0),
+        _ if name.trim_start_matches("AVX512_").starts_with("FsFLD0") => Operand::Imm(0),
+        _ => return None,
+    };
+    Some(Meaning::Constant { value, stored_bits: None })
+}
+
+fn riscv(target: &Target, name: &str, operands: &[Operand]) -> Option<Meaning> {
+    let last = operands.get(2);
+    let immediate = last.and_then(Operand::imm);
+    let is_zero_register = || last.and_then(|last| last.reg()?.phys()).is_some_and(|reg| target.reg_name(reg) == "x0");
+    let (bits, is_signed, is_load) = match (name, immediate) {
+        ("ADDIW", Some(0)) => (32, true, false),
+        ("ADD_UW", _) if is_zero_register() => (32, false, false),
+        ("SEXT_H", _) => (16, true, false),
+        ("ZEXT_H_RV32" | "ZEXT_H_RV64", _) => (16, false, false),
+        ("SEXT_B", _) => (8, true, false),
+        ("ANDI", Some(255)) => (8, false, false),
+        ("LW", Some(0)) => (32, true, true),
+        ("LWU", Some(0)) => (32, false, true),
+        ("LH", Some(0)) => (16, true, true),
+        ("LHU", Some(0)) => (16, false, true),
+        ("LB", Some(0)) => (8, true, true),
+        ("LBU", Some(0)) => (8, false, true),
+        _ => return None,
+    };
+    Some(Meaning::Extension { bits, is_signed, is_load })
+}
+
+/// Whether `folded` compares memory with 0 as `opcode` tests a register against itself.
+pub fn is_self_test_folded(target: &Target, opcode: Opcode, folded: &Instr) -> bool {
+    let width = target.opcode_name(opcode).strip_prefix("TEST").and_then(|name| name.strip_suffix("rr"));
+    let compared = target.opcode_name(folded.opcode).strip_prefix("CMP").and_then(|name| name.split_once("mi"));
+    width.is_some() && width == compared.map(|(width, _)| width) && folded.operands.get(5) == Some(&Operand::Imm(0))
+}
