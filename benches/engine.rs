@@ -1,0 +1,5 @@
+//! Benchmarks of the engine.
+
+fn main() {
+    divan::main();
+}

@@ -1,0 +1,5 @@
+//! Benchmarks of the panes.
+
+fn main() {
+    divan::main();
+}

@@ -1,0 +1,13 @@
+//! Facts derived from a function. Nothing here changes one.
+
+mod liveness;
+mod range;
+mod slot;
+mod slots;
+mod use_lists;
+
+pub use liveness::{Liveness, Span};
+pub use range::{Interval, LiveRange, Query, Segment, SubRange, ValueId};
+pub use slot::{Slot, SlotNumber};
+pub use slots::{Placement, SlotChange, Slots};
+pub use use_lists::{OperandRef, UseLists};

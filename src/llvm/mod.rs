@@ -1,0 +1,1 @@
+//! Running the user's LLVM tools, and reading their dumps and logs.

@@ -1,0 +1,1 @@
+//! Starts keeping liveness.

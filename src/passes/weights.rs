@@ -1,0 +1,1 @@
+//! Spill weights and copy hints.

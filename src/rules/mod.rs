@@ -1,0 +1,1 @@
+//! What a target needs code for. Rules propose; passes apply.
