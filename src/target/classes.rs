@@ -6,8 +6,42 @@ use cranelift_entity::EntityRef;
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
-use super::tables::{Names, has_bit};
+use super::description::Counts;
+use super::tables::{Names, Runs, has_bit};
 use super::{LaneMask, PhysReg, RegClass, SubReg, Target};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredClasses {
+    infos: Vec<ClassInfo>,
+    sets: Vec<Vec<u32>>,
+}
+
+impl StoredClasses {
+    pub fn count(&self) -> usize {
+        self.infos.len()
+    }
+
+    pub fn is_consistent(&self, counts: &Counts) -> bool {
+        let names_classes = |table: &[u16]| {
+            table.len() == counts.sub_regs && table.iter().all(|&class| usize::from(class) <= counts.classes)
+        };
+        let info_fits = |info: &ClassInfo| {
+            !info.llvm_name.contains(' ')
+                && info.member_runs.all_below(counts.regs)
+                && info.projecting.len() == counts.sub_regs
+                && info.projecting.iter().all(|&set| (set as usize) < self.sets.len())
+                && names_classes(&info.with_sub_reg)
+                && names_classes(&info.of_sub_reg)
+        };
+        let set_fits = |set: &Vec<u32>| !(counts.classes..set.len() * 32).any(|bit| has_bit(set, bit));
+        self.infos.iter().all(info_fits) && self.sets.iter().all(set_fits)
+    }
+
+    pub fn load(self) -> Classes {
+        let names: Vec<_> = self.infos.iter().map(|info| info.llvm_name.as_str()).collect();
+        Classes { names: Names::new(names.join(" ").to_ascii_lowercase()), infos: self.infos, sets: self.sets }
+    }
+}
 
 pub(super) struct Classes {
     names: Names,
@@ -26,7 +60,7 @@ pub struct ClassInfo {
     pub has_disjoint_parts: bool,
     /// Whether the parts make up the whole register.
     pub is_covered_by_parts: bool,
-    /// In bytes.
+    /// In bytes, on the default CPU. A slot takes its size from the [`Subtarget`](super::Subtarget).
     pub spill_size: u32,
     /// In bytes.
     pub spill_align: u32,
@@ -40,7 +74,7 @@ pub struct ClassInfo {
     pub copy_cost: i32,
     /// The target's own flags.
     pub ts_flags: u64,
-    member_runs: Vec<(u16, u16)>,
+    member_runs: Runs,
     /// By sub-register index, the set of classes whose part of that index lies in this class.
     /// For no index, these are the sub-classes.
     projecting: Vec<u32>,
@@ -65,8 +99,7 @@ impl ClassInfo {
     #[inline]
     fn expanded(&self) -> &(Vec<PhysReg>, FixedBitSet) {
         self.members.get_or_init(|| {
-            let runs = self.member_runs.iter();
-            let members: Vec<_> = runs.flat_map(|&(first, last)| first..=last).map(PhysReg).collect();
+            let members: Vec<_> = self.member_runs.iter().collect();
             let set = members.iter().map(|reg| reg.index()).collect();
             (members, set)
         })

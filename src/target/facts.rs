@@ -45,6 +45,11 @@ pub struct FrameFacts {
 }
 
 impl FunctionFacts {
+    /// The CPU that the function is compiled for; empty for the default.
+    pub fn effective_cpu(&self) -> &str {
+        self.attribute("target-cpu").unwrap_or(&self.cpu)
+    }
+
     pub fn attribute(&self, key: &str) -> Option<&str> {
         let found = self.attributes.iter().find(|(name, _)| name == key);
         found.map(|(_, value)| value.as_str())

@@ -3,43 +3,52 @@
 //! A [`Target`] holds what is the same for every function, and a [`Subtarget`] what depends on a
 //! function's CPU, calling convention and frame. Both come from asking LLVM.
 
+mod amdgpu;
+mod catalog;
 mod classes;
+mod conditions;
+mod description;
 mod error;
 mod facts;
 mod ids;
+mod import;
 mod opcodes;
+mod processors;
 mod registers;
 mod spill_form;
 mod subtarget;
 mod tables;
+mod triple;
+mod variations;
 
+pub use catalog::{Listing, import_folder, list, register};
 pub use classes::{ClassInfo, CommonSuperClass};
 pub use error::TargetError;
 pub use facts::{FrameFacts, FunctionFacts};
 pub use ids::{LaneMask, Opcode, PhysReg, RegClass, RegMask, RegUnit, SubReg};
+pub use import::{describe_built_in, import};
 pub use opcodes::{Commutation, Fold, OpcodeFlags, OpcodeInfo, OperandInfo, OperandType, StackAccess};
 pub use spill_form::{FormOperand, FormReg, SpillForm};
 pub use subtarget::Subtarget;
 
 /// One architecture as one version of LLVM sees it. Decoded on first use and kept for good.
 pub struct Target {
-    name: String,
+    triple: String,
     llvm_version: String,
     registers: registers::Registers,
     classes: classes::Classes,
     opcodes: opcodes::Opcodes,
+    processors: processors::Processors,
+    variations: variations::Variations,
+    /// The file that an imported description came from.
+    imported: Option<Vec<u8>>,
 }
 
 impl Target {
-    /// The description that serves a triple.
-    pub fn for_triple(triple: &str) -> Result<&'static Target, TargetError> {
-        Err(TargetError::UnknownTriple(triple.into()))
-    }
-
     /// The architecture, as a triple spells it: `x86_64`, `aarch64`, `riscv64`, `riscv32`,
     /// `amdgcn`, `hexagon`, `powerpc64`, `arm` (Thumb too), `avr`, `i386`, or an imported one.
     pub fn name(&self) -> &str {
-        &self.name
+        triple::architecture(&self.triple)
     }
 
     /// The version of the LLVM that was described, such as `22.1.0`.
@@ -50,6 +59,6 @@ impl Target {
 
 impl std::fmt::Debug for Target {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} (LLVM {})", self.name, self.llvm_version)
+        write!(f, "{} (LLVM {})", self.name(), self.llvm_version)
     }
 }

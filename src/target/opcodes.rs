@@ -3,8 +3,43 @@
 use cranelift_entity::EntityRef;
 use serde::{Deserialize, Serialize};
 
+use super::description::{Counts, name_count};
 use super::tables::Names;
 use super::{Opcode, PhysReg, RegClass, Target};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredOpcodes {
+    names: String,
+    info_of: Vec<u32>,
+    infos: Vec<OpcodeInfo>,
+    folds: Vec<Fold>,
+}
+
+impl StoredOpcodes {
+    pub fn count(&self) -> usize {
+        self.info_of.len()
+    }
+
+    pub fn is_consistent(&self, counts: &Counts) -> bool {
+        let generic = self.names.split(' ').take(Opcode::GENERIC_NAMES.len());
+        let fold_fits = |fold: &Fold| counts.has_opcode(fold.register_opcode) && counts.has_opcode(fold.memory_opcode);
+        name_count(&self.names) == counts.opcodes
+            && generic.eq(Opcode::GENERIC_NAMES.iter().copied())
+            && self.info_of.iter().all(|&info| (info as usize) < self.infos.len())
+            && self.infos.iter().all(|info| info.is_consistent(counts))
+            && self.folds.iter().all(fold_fits)
+    }
+
+    pub fn load(mut self) -> Opcodes {
+        self.folds.sort_by_key(|fold| (fold.register_opcode, fold.operand));
+        Opcodes {
+            names: Names::starting_at(1, self.names),
+            info_of: self.info_of,
+            infos: self.infos,
+            folds: self.folds,
+        }
+    }
+}
 
 pub(super) struct Opcodes {
     names: Names,
@@ -15,10 +50,12 @@ pub(super) struct Opcodes {
     folds: Vec<Fold>,
 }
 
+/// The flags of LLVM's `MCInstrDesc`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct OpcodeFlags(u64);
+
 bitflags::bitflags! {
-    /// The flags of LLVM's `MCInstrDesc`.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct OpcodeFlags: u64 {
+    impl OpcodeFlags: u64 {
         const PRE_ISEL = 1 << 0;
         const VARIADIC = 1 << 1;
         const HAS_OPTIONAL_DEF = 1 << 2;
@@ -63,7 +100,7 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct OpcodeInfo {
     pub flags: OpcodeFlags,
     /// How many of the explicit operands are defs.
@@ -91,6 +128,25 @@ impl OpcodeInfo {
     #[inline]
     pub fn operand_class(&self, operand: usize) -> Option<RegClass> {
         self.operands.get(operand)?.class
+    }
+
+    fn is_consistent(&self, counts: &Counts) -> bool {
+        let exists = |operand: u8| usize::from(operand) < self.operands.len();
+        let operand_fits = |operand: &OperandInfo| {
+            operand.class.is_none_or(|class| counts.has_class(class)) && operand.tied_to.is_none_or(exists)
+        };
+        let swap_fits = |swap: &Commutation| {
+            exists(swap.first) && exists(swap.second) && swap.opcode.is_none_or(|opcode| counts.has_opcode(opcode))
+        };
+        let access_fits = |access: &StackAccess| {
+            let fixed = access.immediates.iter().map(|(operand, _)| operand);
+            fixed.chain(&access.absent_regs).chain([&access.value, &access.slot]).all(|&operand| exists(operand))
+        };
+        self.def_count <= self.operands.len()
+            && self.operands.iter().all(operand_fits)
+            && self.implicit_defs.iter().chain(&self.implicit_uses).all(|&reg| counts.has_reg(reg))
+            && self.commutations.iter().all(swap_fits)
+            && self.stack_access.as_ref().is_none_or(access_fits)
     }
 }
 

@@ -5,8 +5,82 @@ use std::sync::OnceLock;
 use cranelift_entity::EntityRef;
 use serde::{Deserialize, Serialize};
 
-use super::tables::{Lists, Names, has_bit};
-use super::{LaneMask, PhysReg, RegClass, RegMask, RegUnit, SubReg, Target};
+use super::description::{Counts, name_count};
+use super::tables::{Lists, Names, has_bit, split_names};
+use super::{LaneMask, PhysReg, RegClass, RegMask, RegUnit, SubReg, Target, TargetError};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredRegisters {
+    names: String,
+    rows: Vec<RegisterRow>,
+    shapes: Vec<Shape>,
+    unit_roots: Vec<Vec<PhysReg>>,
+    sub_reg_names: String,
+    sub_regs: Vec<SubRegInfo>,
+    covering_lanes: LaneMask,
+    mask_names: String,
+    masks: Vec<Vec<u32>>,
+}
+
+impl StoredRegisters {
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn sub_reg_count(&self) -> usize {
+        self.sub_regs.len()
+    }
+
+    pub fn mask_count(&self) -> usize {
+        self.masks.len()
+    }
+
+    pub fn is_consistent(&self, counts: &Counts) -> bool {
+        let row_fits = |(reg, row): (usize, &RegisterRow)| {
+            self.shapes.get(row.shape as usize).is_some_and(|shape| {
+                let part_fits = |&(index, distance)| {
+                    counts.has_sub_reg(index) && counts.has_reg(PhysReg::new(reg).offset(distance))
+                };
+                let unit_fits = |&offset| usize::from(row.first_unit) + usize::from(offset) < self.unit_roots.len();
+                shape.sub_regs.iter().all(part_fits)
+                    && shape.units.iter().all(unit_fits)
+                    && shape.units.len() == shape.unit_lanes.len()
+            })
+        };
+        let composes = |info: &SubRegInfo| {
+            info.composed.len() == counts.sub_regs && info.composed.iter().all(|&index| counts.has_sub_reg(index))
+        };
+        name_count(&self.names) == counts.regs
+            && name_count(&self.sub_reg_names) == counts.sub_regs
+            && name_count(&self.mask_names) == counts.masks.max(1)
+            && self.unit_roots.len() <= usize::from(u16::MAX)
+            && self.rows.iter().enumerate().all(row_fits)
+            && self.unit_roots.iter().flatten().all(|&root| counts.has_reg(root))
+            && self.sub_regs.iter().all(composes)
+            && self.masks.iter().all(|mask| mask.len() == counts.regs.div_ceil(32))
+    }
+
+    pub fn load(self) -> Registers {
+        let units = self.rows.iter().map(|row| {
+            let offsets = self.shapes[row.shape as usize].units.iter();
+            offsets.map(|offset| RegUnit(row.first_unit + offset))
+        });
+        Registers {
+            names: Names::starting_at(1, self.names.to_ascii_lowercase()),
+            llvm_names: split_names(self.names),
+            units: units.collect(),
+            rows: self.rows,
+            shapes: self.shapes,
+            unit_roots: self.unit_roots.into_iter().collect(),
+            unit_registers: OnceLock::new(),
+            sub_reg_names: Names::starting_at(1, self.sub_reg_names),
+            sub_regs: self.sub_regs,
+            covering_lanes: self.covering_lanes,
+            mask_names: Names::starting_at(self.masks.is_empty().into(), self.mask_names),
+            masks: self.masks,
+        }
+    }
+}
 
 pub(super) struct Registers {
     names: Names,
@@ -28,6 +102,7 @@ pub(super) struct RegisterRow {
     shape: u32,
     first_unit: u16,
     encoding: u16,
+    in_allocatable_class: bool,
 }
 
 /// What registers of one build have in common. Numbers are relative to the register's own.
@@ -74,9 +149,20 @@ impl Target {
         self.registers.names.find(name)
     }
 
+    /// A register as YAML writes it, perhaps with quotes and `$`.
+    pub(super) fn named_reg(&self, text: &str) -> Result<PhysReg, TargetError> {
+        let name = text.trim_matches(['\'', '"', '$', ' ']);
+        self.reg_by_name(name).ok_or_else(|| TargetError::UnknownRegister(name.into()))
+    }
+
     /// The number that stands for the register in machine code.
     pub fn encoding(&self, reg: PhysReg) -> u16 {
         self.registers.rows[reg.index()].encoding
+    }
+
+    #[inline]
+    pub(super) fn is_in_allocatable_class(&self, reg: PhysReg) -> bool {
+        self.registers.rows[reg.index()].in_allocatable_class
     }
 
     pub fn unit_count(&self) -> usize {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::description::Counts;
 use super::{Opcode, PhysReg, RegClass, SubReg};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,4 +37,17 @@ pub struct FormReg {
     pub is_implicit: bool,
     pub is_undef: bool,
     pub is_dead: bool,
+}
+
+impl SpillForm {
+    pub(super) fn is_consistent(&self, counts: &Counts) -> bool {
+        let operand_fits = |operand: &FormOperand| match *operand {
+            FormOperand::Value(index, _) => counts.has_sub_reg(index),
+            FormOperand::Phys(reg, _) => counts.has_reg(reg),
+            _ => true,
+        };
+        counts.has_opcode(self.opcode)
+            && self.narrowed_class.is_none_or(|class| counts.has_class(class))
+            && self.operands.iter().all(operand_fits)
+    }
 }

@@ -1,48 +1,33 @@
 //! The part of a target that depends on the function: its CPU, calling convention and frame.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use cranelift_entity::EntityRef;
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
-use super::{FunctionFacts, PhysReg, RegClass, RegMask, RegUnit, SpillForm, Target, TargetError};
+use super::conditions::Situation;
+use super::variations::{Answers, ClassHook, Hook};
+use super::{FunctionFacts, PhysReg, RegClass, RegMask, RegUnit, SpillForm, Target, TargetError, amdgpu};
 
 pub struct Subtarget {
     target: &'static Target,
     facts: FunctionFacts,
     features: Vec<&'static str>,
-    reserved: FixedBitSet,
+    answers: Answers,
     reserved_units: FixedBitSet,
-    allocatable: FixedBitSet,
     constant: FixedBitSet,
     callee_saved: Vec<PhysReg>,
     callee_saved_units: FixedBitSet,
-    costs: Vec<u8>,
-    hooks: Hooks,
+    costs: &'static [u8],
     classes: Vec<OnceLock<ClassFacts>>,
     notes: Vec<String>,
 }
 
-struct Hooks {
-    callee_saved_first_use_cost: u32,
-    tracks_lanes: bool,
-    landing_pad_mask: Option<RegMask>,
-    stack_align: u32,
-    can_realign_stack: bool,
-    local_reassignment: bool,
-    reverse_local_assignment: bool,
-    priority_trumps_globalness: bool,
-    subreg_foldable: bool,
-    join_global_copies: bool,
-}
-
-#[derive(Default)]
 struct ClassFacts {
     order: Vec<PhysReg>,
     min_cost: u8,
     last_cost_change: usize,
-    largest_legal_super_class: RegClass,
-    spill_weight_scale: f32,
     spill: Option<SpillForm>,
     reload: Option<SpillForm>,
 }
@@ -50,7 +35,85 @@ struct ClassFacts {
 impl Subtarget {
     /// The subtarget of a function. Functions with equal facts share one.
     pub fn select(facts: &FunctionFacts) -> Result<Arc<Subtarget>, TargetError> {
-        Err(TargetError::UnknownTriple(facts.triple.clone()))
+        static KNOWN: LazyLock<Mutex<FxHashMap<FunctionFacts, Arc<Subtarget>>>> = LazyLock::new(Mutex::default);
+        let known = || KNOWN.lock().expect("nothing panics under this lock");
+        let target = Target::for_triple(&facts.triple)?;
+        if let Some(found) = known().get(facts).filter(|found| std::ptr::eq(found.target, target)) {
+            return Ok(found.clone());
+        }
+        let subtarget = Arc::new(Self::new(target, facts)?);
+        known().insert(facts.clone(), subtarget.clone());
+        Ok(subtarget)
+    }
+
+    /// A subtarget of this very description, whichever serves the triple.
+    pub fn new(target: &'static Target, facts: &FunctionFacts) -> Result<Self, TargetError> {
+        let mut notes = Vec::new();
+        let situation = Situation::new(target, facts, &mut notes);
+        let variations = &target.variations;
+        let answers = variations.answers(target, &situation);
+        let list = |hook| variations.register_list(answers.get(hook));
+        let callee_saved = match &facts.callee_saved {
+            Some(names) => names.iter().map(|name| target.named_reg(name)).collect::<Result<_, _>>()?,
+            None => list(Hook::CalleeSaved).collect::<Vec<_>>(),
+        };
+        let saved_units = callee_saved.iter().flat_map(|&reg| target.units(reg));
+        let mut subtarget = Self {
+            target,
+            facts: facts.clone(),
+            features: target.processors.names(&situation.features),
+            reserved_units: FixedBitSet::new(),
+            constant: list(Hook::Constant).map(PhysReg::index).collect(),
+            callee_saved_units: saved_units.map(|unit| unit.index()).collect(),
+            callee_saved,
+            costs: variations.costs(answers.get(Hook::Costs)),
+            classes: target.classes().map(|_| OnceLock::new()).collect(),
+            answers,
+            notes,
+        };
+        subtarget.reserve_what_probing_cannot_see()?;
+        subtarget.reserved_units = subtarget.find_reserved_units();
+        Ok(subtarget)
+    }
+
+    fn reserve_what_probing_cannot_see(&mut self) -> Result<(), TargetError> {
+        let target = self.target;
+        match target.name() {
+            "amdgcn" => {
+                for (reg, reserved) in amdgpu::budgeted_registers(self)? {
+                    self.answers.reserved.set(reg.index(), reserved);
+                }
+            }
+            "powerpc64" if !self.has_feature("pcrelative-memops") => {
+                for alias in target.aliases(target.named_reg("x2")?) {
+                    self.answers.reserved.insert(alias.index());
+                }
+                let note = "$x2 is reserved, since MIR does not say whether a function needs the TOC pointer";
+                self.notes.push(note.into());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn find_reserved_units(&self) -> FixedBitSet {
+        let target = self.target;
+        let mut reserved = FixedBitSet::with_capacity(target.unit_count());
+        reserved.insert_range(..);
+        for reg in target.regs().filter(|&reg| !self.is_reserved(reg)) {
+            for unit in target.units(reg) {
+                reserved.remove(unit.index());
+            }
+        }
+        let is_all_reserved =
+            |&root| self.is_reserved(root) && target.super_regs(root).all(|reg| self.is_reserved(reg));
+        for unit in 0..target.unit_count() {
+            let roots = target.unit_roots(RegUnit::new(unit));
+            if roots.len() > 1 && roots.iter().any(is_all_reserved) {
+                reserved.insert(unit);
+            }
+        }
+        reserved
     }
 
     #[inline]
@@ -69,7 +132,7 @@ impl Subtarget {
 
     #[inline]
     pub fn is_reserved(&self, reg: PhysReg) -> bool {
-        self.reserved.contains(reg.index())
+        self.answers.reserved.contains(reg.index())
     }
 
     /// Whether some root of the unit is reserved together with all its super-registers.
@@ -81,7 +144,7 @@ impl Subtarget {
     /// Whether the register is in an allocatable class and not reserved.
     #[inline]
     pub fn is_allocatable(&self, reg: PhysReg) -> bool {
-        self.allocatable.contains(reg.index())
+        self.target.is_in_allocatable_class(reg) && !self.is_reserved(reg)
     }
 
     /// Whether the target declares that the register always reads the same, as a zero register does.
@@ -130,11 +193,11 @@ impl Subtarget {
     }
 
     pub fn callee_saved_first_use_cost(&self) -> u32 {
-        self.hooks.callee_saved_first_use_cost
+        self.answers.get(Hook::CalleeSavedFirstUseCost)
     }
 
     pub fn largest_legal_super_class(&self, class: RegClass) -> RegClass {
-        self.class(class).largest_legal_super_class
+        RegClass(self.answers.of_class(class, ClassHook::LargestLegalSuperClass) as u16)
     }
 
     /// Whether the largest legal super-class has more registers to hand out.
@@ -145,7 +208,7 @@ impl Subtarget {
     /// Whether liveness is kept by lane.
     #[inline]
     pub fn tracks_lanes(&self) -> bool {
-        self.hooks.tracks_lanes
+        self.answers.get(Hook::TracksLanes) != 0
     }
 
     #[inline]
@@ -155,42 +218,53 @@ impl Subtarget {
 
     /// What the unwinder preserves on the way to a landing pad, if it clobbers more than a call.
     pub fn landing_pad_mask(&self) -> Option<RegMask> {
-        self.hooks.landing_pad_mask
+        let number = self.answers.get(Hook::LandingPadMask).checked_sub(1)?;
+        Some(RegMask(number as u16))
     }
 
     /// In bytes.
     pub fn stack_align(&self) -> u32 {
-        self.hooks.stack_align
+        self.answers.get(Hook::StackAlign)
     }
 
     /// Whether a slot may still ask for more than [`stack_align`](Self::stack_align), now that
     /// the reserved registers are fixed.
     pub fn can_realign_stack(&self) -> bool {
-        self.hooks.can_realign_stack
+        self.answers.get(Hook::CanRealignStack) != 0
     }
 
     pub fn spill_weight_scale(&self, class: RegClass) -> f32 {
-        self.class(class).spill_weight_scale
+        f32::from_bits(self.answers.of_class(class, ClassHook::SpillWeightScale))
+    }
+
+    /// The size of a register's stack slot, in bytes.
+    pub fn spill_size(&self, class: RegClass) -> u32 {
+        self.answers.of_class(class, ClassHook::SpillSize)
+    }
+
+    /// The alignment that a register's stack slot asks for, in bytes.
+    pub fn spill_align(&self, class: RegClass) -> u32 {
+        self.answers.of_class(class, ClassHook::SpillAlign)
     }
 
     pub fn local_reassignment(&self) -> bool {
-        self.hooks.local_reassignment
+        self.answers.get(Hook::LocalReassignment) != 0
     }
 
     pub fn reverse_local_assignment(&self) -> bool {
-        self.hooks.reverse_local_assignment
+        self.answers.get(Hook::ReverseLocalAssignment) != 0
     }
 
     pub fn priority_trumps_globalness(&self) -> bool {
-        self.hooks.priority_trumps_globalness
+        self.answers.get(Hook::PriorityTrumpsGlobalness) != 0
     }
 
     pub fn subreg_foldable(&self) -> bool {
-        self.hooks.subreg_foldable
+        self.answers.get(Hook::SubregFoldable) != 0
     }
 
     pub fn join_global_copies(&self) -> bool {
-        self.hooks.join_global_copies
+        self.answers.get(Hook::JoinGlobalCopies) != 0
     }
 
     /// How to store a register of the class, unless it cannot be spilled.
@@ -209,7 +283,30 @@ impl Subtarget {
 
     #[inline]
     fn class(&self, class: RegClass) -> &ClassFacts {
-        self.classes[class.index()].get_or_init(ClassFacts::default)
+        self.classes[class.index()].get_or_init(|| self.work_out(class))
+    }
+
+    fn work_out(&self, class: RegClass) -> ClassFacts {
+        let variations = &self.target.variations;
+        let in_place: Vec<_> = variations.register_list(self.answers.get(Hook::OrderedInPlace)).collect();
+        let raw_order = variations.register_list(self.answers.of_class(class, ClassHook::Order));
+        let mut order: Vec<_> = raw_order.filter(|&reg| !self.is_reserved(reg)).collect();
+        order.sort_by_key(|reg| self.aliases_callee_saved(*reg) && !in_place.contains(reg));
+        let cost_changes = |pair: &[PhysReg]| self.cost(pair[0]) != self.cost(pair[1]);
+        let form = |hook| {
+            let mut form = variations.spill_form(self.answers.of_class(class, hook))?.clone();
+            if self.target.name() == "amdgcn" {
+                amdgpu::use_own_stack_pointer(self, &mut form);
+            }
+            Some(form)
+        };
+        ClassFacts {
+            min_cost: order.iter().map(|&reg| self.cost(reg)).min().unwrap_or(u8::MAX),
+            last_cost_change: order.windows(2).rposition(cost_changes).map_or(0, |before| before + 1),
+            order,
+            spill: form(ClassHook::Spill),
+            reload: form(ClassHook::Reload),
+        }
     }
 }
 
