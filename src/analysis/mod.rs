@@ -1,6 +1,8 @@
 //! Facts derived from a function. Nothing here changes one.
 
+pub mod chain;
 mod liveness;
+pub mod operands;
 mod range;
 mod slot;
 mod slots;

@@ -1,1 +1,43 @@
 //! What a target needs code for. Rules propose; passes apply.
+
+mod aarch64;
+mod allocation;
+mod lowering;
+pub mod meaning;
+mod riscv;
+mod x86;
+
+pub use allocation::*;
+pub use lowering::{Branches, Join, LoweringRules, Replacement};
+
+use crate::mir::Function;
+
+trait Rules: LoweringRules + AllocationRules {}
+
+impl<T: LoweringRules + AllocationRules> Rules for T {}
+
+/// Any target without rules of its own. Its code is correct, only less polished.
+struct Generic;
+
+impl LoweringRules for Generic {}
+
+impl AllocationRules for Generic {}
+
+fn of(function: &Function) -> &'static dyn Rules {
+    match function.target.name() {
+        "x86_64" | "i386" => &x86::X86,
+        "aarch64" => &aarch64::AArch64,
+        "riscv64" | "riscv32" => &riscv::RiscV,
+        _ => &Generic,
+    }
+}
+
+/// The rules for the passes up to the coalescer.
+pub fn lowering(function: &Function) -> &'static dyn LoweringRules {
+    of(function)
+}
+
+/// The rules for the allocators, the spiller and the rewriter.
+pub fn allocation(function: &Function) -> &'static dyn AllocationRules {
+    of(function)
+}

@@ -1,0 +1,6 @@
+//! The rules of AArch64.
+
+mod allocation;
+mod lowering;
+
+pub struct AArch64;

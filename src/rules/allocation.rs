@@ -1,0 +1,3 @@
+//! What allocation asks of a target.
+
+pub trait AllocationRules {}

@@ -1,0 +1,6 @@
+//! The rules of RISC-V.
+
+mod allocation;
+mod lowering;
+
+pub struct RiscV;
