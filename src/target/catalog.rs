@@ -17,10 +17,12 @@ macro_rules! built_in {
 /// Each description, with the triple that it is made from.
 pub(super) const BUILT_IN: &[(&str, &[u8])] = built_in! {
     "aarch64" "aarch64-unknown-linux-gnu"
+    "amdgcn" "amdgcn-amd-amdhsa"
     "arm" "arm-unknown-linux-gnueabi"
     "avr" "avr-unknown-unknown"
     "hexagon" "hexagon-unknown-linux-musl"
     "i386" "i386-unknown-linux-gnu"
+    "powerpc64" "powerpc64le-unknown-linux-gnu"
     "riscv32" "riscv32-unknown-linux-gnu"
     "riscv64" "riscv64-unknown-linux-gnu"
     "x86_64" "x86_64-unknown-linux-gnu"

@@ -6,13 +6,15 @@ use cranelift_entity::EntityRef;
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
-use super::description::Counts;
+use super::description::{Counts, name_count};
+use super::lazy::LazyTable;
 use super::tables::{Names, Runs, has_bit};
 use super::{LaneMask, PhysReg, RegClass, SubReg, Target};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredClasses {
-    infos: Vec<ClassInfo>,
+    names: String,
+    infos: LazyTable<ClassInfo>,
     sets: Vec<Vec<u32>>,
 }
 
@@ -26,26 +28,24 @@ impl StoredClasses {
             table.len() == counts.sub_regs && table.iter().all(|&class| usize::from(class) <= counts.classes)
         };
         let info_fits = |info: &ClassInfo| {
-            !info.llvm_name.contains(' ')
-                && info.member_runs.all_below(counts.regs)
+            info.member_runs.all_below(counts.regs)
                 && info.projecting.len() == counts.sub_regs
                 && info.projecting.iter().all(|&set| (set as usize) < self.sets.len())
                 && names_classes(&info.with_sub_reg)
                 && names_classes(&info.of_sub_reg)
         };
         let set_fits = |set: &Vec<u32>| !(counts.classes..set.len() * 32).any(|bit| has_bit(set, bit));
-        self.infos.iter().all(info_fits) && self.sets.iter().all(set_fits)
+        name_count(&self.names) == counts.classes && self.infos.iter().all(info_fits) && self.sets.iter().all(set_fits)
     }
 
     pub fn load(self) -> Classes {
-        let names: Vec<_> = self.infos.iter().map(|info| info.llvm_name.as_str()).collect();
-        Classes { names: Names::new(names.join(" ").to_ascii_lowercase()), infos: self.infos, sets: self.sets }
+        Classes { names: Names::new(self.names), infos: self.infos, sets: self.sets }
     }
 }
 
 pub(super) struct Classes {
     names: Names,
-    infos: Vec<ClassInfo>,
+    infos: LazyTable<ClassInfo>,
     /// Sets of classes, one bit each. The first is empty.
     sets: Vec<Vec<u32>>,
 }
@@ -125,7 +125,7 @@ impl Target {
 
     #[inline]
     pub fn class(&self, class: RegClass) -> &ClassInfo {
-        &self.classes.infos[class.index()]
+        self.classes.infos.get(class.index())
     }
 
     /// In lower case, as MIR spells it.

@@ -78,7 +78,7 @@ impl Describer {
         let mut compile = Command::new(env::var_os("CXX").unwrap_or(OsString::from("c++")));
         compile.arg(describer.folder.path().join("main.cpp")).arg("-o").arg(describer.program());
         compile.args(ask(&["--cxxflags", "--ldflags", "--libs", "--system-libs"])?.split_whitespace());
-        compile.args(["-O1", "-w", &format!("-Wl,-rpath,{libraries}")]);
+        compile.args(["-O1", "-w", "-fno-access-control", &format!("-Wl,-rpath,{libraries}")]);
         if ask(&["--assertion-mode"])? == "OFF" {
             compile.arg("-DNDEBUG");
         }

@@ -12,6 +12,7 @@ mod error;
 mod facts;
 mod ids;
 mod import;
+mod lazy;
 mod opcodes;
 mod processors;
 mod registers;

@@ -4,6 +4,7 @@ use cranelift_entity::EntityRef;
 use serde::{Deserialize, Serialize};
 
 use super::description::{Counts, name_count};
+use super::lazy::LazyTable;
 use super::tables::Names;
 use super::{Opcode, PhysReg, RegClass, Target};
 
@@ -11,7 +12,7 @@ use super::{Opcode, PhysReg, RegClass, Target};
 pub(super) struct StoredOpcodes {
     names: String,
     info_of: Vec<u32>,
-    infos: Vec<OpcodeInfo>,
+    infos: LazyTable<OpcodeInfo>,
     folds: Vec<Fold>,
 }
 
@@ -45,7 +46,7 @@ pub(super) struct Opcodes {
     names: Names,
     /// Many opcodes differ only in name, and share one of the `infos`.
     info_of: Vec<u32>,
-    infos: Vec<OpcodeInfo>,
+    infos: LazyTable<OpcodeInfo>,
     /// Sorted by register opcode, then by operand.
     folds: Vec<Fold>,
 }
@@ -229,7 +230,7 @@ impl Target {
 
     #[inline]
     pub fn opcode(&self, opcode: Opcode) -> &OpcodeInfo {
-        &self.opcodes.infos[self.opcodes.info_of[opcode.index()] as usize]
+        self.opcodes.infos.get(self.opcodes.info_of[opcode.index()] as usize)
     }
 
     pub fn opcode_name(&self, opcode: Opcode) -> &str {

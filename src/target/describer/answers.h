@@ -135,6 +135,9 @@ public:
     const TargetRegisterInfo &TRI = *ST.getRegisterInfo();
     MachineRegisterInfo &MRI = MF.getRegInfo();
     MRI.freezeReservedRegs();
+    // Asked to spill a class that the CPU lacks, a target may build an instruction from beyond its
+    // opcode table. Whatever registers that names must not index past this list.
+    MRI.PhysRegUseDefLists.reset(new MachineOperand *[1 << 16]());
 
     std::vector<MCPhysReg> Saved;
     for (const MCPhysReg *Reg = MRI.getCalleeSavedRegs(); Reg && *Reg; ++Reg)

@@ -7,7 +7,6 @@
 
 #include "situations.h"
 #include <random>
-#include <set>
 
 class Learner {
   // A feature that differs from the plain case (axis -1), or a value of an axis.

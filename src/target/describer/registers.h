@@ -112,7 +112,9 @@ inline Object describeClasses(const TargetRegisterInfo &TRI) {
   auto OneMore = [](const TargetRegisterClass *C) { return C ? C->getID() + 1 : 0; };
   unsigned WordCount = (TRI.getNumRegClasses() + 31) / 32;
   Array Infos;
+  std::vector<std::string> Names;
   for (const TargetRegisterClass *Class : TRI.regclasses()) {
+    Names.push_back(StringRef(TRI.getRegClassName(Class)).lower());
     std::vector<unsigned> Projecting(TRI.getNumSubRegIndices());
     for (SuperRegClassIterator It(Class, &TRI, true); It.isValid(); ++It)
       Projecting[It.getSubReg()] = AddSet({It.getMask(), It.getMask() + WordCount});
@@ -139,5 +141,6 @@ inline Object describeClasses(const TargetRegisterInfo &TRI) {
                            {"with_sub_reg", Array(WithSubReg)},
                            {"of_sub_reg", Array(OfSubReg)}});
   }
-  return Object{{"infos", std::move(Infos)}, {"sets", std::move(Sets.Values)}};
+  return Object{
+      {"names", join(Names, " ")}, {"infos", std::move(Infos)}, {"sets", std::move(Sets.Values)}};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "answers.h"
+#include <set>
 
 // One respect in which functions differ. Value 0 is the plain case. regscope's `conditions.rs`
 // reads the same names from a function.
@@ -104,8 +105,23 @@ inline void addFrameAxes(std::vector<Axis> &Axes) {
 class Laboratory {
   std::string BaseTriple;
   std::map<std::pair<unsigned, unsigned>, Machine *> Machines;
+  std::set<Situation> Subtargets;
+
+  // A machine keeps every subtarget that it ever made, and those of some targets are huge.
+  void limitMemory(const Situation &S) {
+    Situation Subtarget = S;
+    Subtarget.Choices.resize(FirstFunctionAxis);
+    if (!Subtargets.insert(Subtarget).second || Subtargets.size() < 32)
+      return;
+    for (auto [Key, M] : Machines)
+      if (M)
+        survives([M = M] { delete M; });
+    Machines.clear();
+    Subtargets = {Subtarget};
+  }
 
   Machine *machine(const Situation &S) {
+    limitMemory(S);
     unsigned System = S.Choices[SystemAxis], Abi = S.Choices[AbiAxis];
     auto [At, IsNew] = Machines.try_emplace({System, Abi}, nullptr);
     Machine *&Found = At->second;
@@ -132,6 +148,8 @@ class Laboratory {
     if (unsigned Cpu = S.Choices[CpuAxis])
       F->addFnAttr("target-cpu", Axes[CpuAxis].Values[Cpu]);
     F->addFnAttr("target-features", featureString(S));
+    // AMDGPU then has its whole register budget, which regscope cuts down by itself.
+    F->addFnAttr("amdgpu-flat-work-group-size", "1,1");
     for (auto [A, Choice] : zip(Axes, S.Choices))
       if (Choice && A.OnFunction)
         A.OnFunction(*F, Choice, A.Values[Choice]);
@@ -147,7 +165,6 @@ public:
   Questioner Questions;
 
   Laboratory(const std::string &TripleText, Machine &Base) : BaseTriple(TripleText) {
-    Machines[{0, 0}] = &Base;
     const TargetSubtargetInfo &Default = *Base.TM->getSubtargetImpl(*Base.newFunction());
     Features = Default.getAllProcessorFeatures();
     Axes = {{"cpu", {""}},
@@ -164,9 +181,10 @@ public:
     CpuFeatures.push_back(Plain.Features);
     for (const SubtargetSubTypeKV &Cpu : Default.getAllProcessorDescriptions())
       survives([&] {
-        Function *F = Base.newFunction();
+        Machine Own(TripleText, "");
+        Function *F = Own.newFunction();
         F->addFnAttr("target-cpu", Cpu.Key);
-        CpuFeatures.push_back(Base.TM->getSubtargetImpl(*F)->getFeatureBits());
+        CpuFeatures.push_back(Own.TM->getSubtargetImpl(*F)->getFeatureBits());
         Axes[CpuAxis].Values.push_back(Cpu.Key);
         Cpus.push_back(&Cpu);
       });

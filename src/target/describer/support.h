@@ -113,8 +113,8 @@ using CodeGenMachine = TargetMachine;
 struct Machine {
   LLVMContext Context;
   Module Scratch{"scratch", Context};
-  CodeGenMachine *TM = nullptr;
-  MachineModuleInfo *Functions = nullptr;
+  std::unique_ptr<CodeGenMachine> TM;
+  std::unique_ptr<MachineModuleInfo> Functions;
 
   Machine(const std::string &TripleText, const std::string &Abi) {
 #if LLVM_VERSION_MAJOR < 21
@@ -129,10 +129,10 @@ struct Machine {
     TargetOptions Options;
     Options.MCOptions.ABIName = Abi;
     Context.setDiagnosticHandlerCallBack([](const DiagnosticInfo *, void *) {});
-    TM = static_cast<CodeGenMachine *>(Found->createTargetMachine(T, "", "", Options, {}));
+    TM.reset(static_cast<CodeGenMachine *>(Found->createTargetMachine(T, "", "", Options, {})));
     Scratch.setTargetTriple(T);
     Scratch.setDataLayout(TM->createDataLayout());
-    Functions = new MachineModuleInfo(TM);
+    Functions = std::make_unique<MachineModuleInfo>(TM.get());
   }
 
   Function *newFunction() {
