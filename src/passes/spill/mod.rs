@@ -1,1 +1,3 @@
 //! The inline spiller.
+
+pub mod fold;
