@@ -1,1 +1,8 @@
-fn main(){}
+//! The `regscope` program.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    regscope::cli::main()
+}

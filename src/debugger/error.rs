@@ -1,0 +1,43 @@
+//! Why a command could not be carried out.
+
+use std::fmt::Display;
+
+use crate::mir::ReadError;
+use crate::target::TargetError;
+use crate::timeline::DelegateError;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CommandError {
+    /// The request or its input is at fault.
+    #[error("{0}")]
+    Bad(String),
+    /// The request was sound and the answer is no: a failed expectation or pass, a wrong allocation, a divergence.
+    #[error("{0}")]
+    Failed(String),
+}
+
+pub type Result<T, E = CommandError> = std::result::Result<T, E>;
+
+impl CommandError {
+    pub fn bad(cause: impl Display) -> Self {
+        Self::Bad(cause.to_string())
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Failed(_) => 1,
+            Self::Bad(_) => 2,
+        }
+    }
+}
+
+macro_rules! bad_input {
+    ($($cause:ty),*) => {
+        $(impl From<$cause> for CommandError {
+            fn from(cause: $cause) -> Self {
+                Self::bad(cause)
+            }
+        })*
+    };
+}
+bad_input!(String, &str, ReadError, TargetError, DelegateError);

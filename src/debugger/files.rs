@@ -1,0 +1,98 @@
+//! Reading and replacing the user's files. `-` stands for standard input or output.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use super::{CommandError, Result};
+use crate::mir::{LoadOptions, Module, ReadError};
+
+/// How every session file begins.
+pub(super) const SESSION_MARK: &str = "{\"regscope_session\":";
+
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What messages call an input.
+pub fn name_of(path: &Path) -> String {
+    if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let read = if is_standard(path) { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { fs::read(path) };
+    read.map_err(|cause| CommandError::bad(format!("cannot read {}: {cause}", name_of(path))))
+}
+
+pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..]) {
+        return Err(format!("{name} is UTF-16 or UTF-32 text; save it as UTF-8").into());
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let text = String::from_utf8_lossy(error.as_bytes());
+        ReadError::new(name, &text, error.utf8_error().valid_up_to(), "this is not UTF-8 text").into()
+    })
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    decode(&name_of(path), read(path)?)
+}
+
+pub fn read_module(path: &Path, options: &LoadOptions) -> Result<Module> {
+    Ok(Module::parse(&name_of(path), read_text(path)?, options)?)
+}
+
+/// Refuses a path that holds one of `inputs`, or a session.
+pub fn protect(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    let identity =
+        |path: &Path| fs::metadata(path).ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+    let Some(existing) = identity(path).filter(|_| !is_standard(path)) else { return Ok(()) };
+    if inputs.iter().any(|input| identity(input.as_ref()) == Some(existing)) {
+        return Err(format!("{} is an input; choose another name", path.display()).into());
+    }
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(SESSION_MARK.len() as u64).read_to_end(&mut start));
+    if read.is_ok() && start == SESSION_MARK.as_bytes() {
+        return Err(format!("{} holds a session; delete it first, or choose another name", path.display()).into());
+    }
+    Ok(())
+}
+
+/// Replaces a file whole, or not at all.
+pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&mut dyn Write>) -> io::Result<()>) -> Result<()> {
+    let fill = |file: &mut dyn Write| {
+        let mut out = BufWriter::with_capacity(1 << 18, file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let written = if is_standard(path) {
+        fill(&mut io::stdout().lock())
+    } else if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
+        // A device or a pipe cannot be renamed over.
+        File::create(path).and_then(|mut file| fill(&mut file))
+    } else {
+        through_temporary(path, fill)
+    };
+    match written {
+        // Whoever was reading has seen enough.
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.map_err(|cause| write_error(path, &cause)),
+    }
+}
+
+fn through_temporary(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let permissions = fs::metadata(&path).map_or(PermissionsExt::from_mode(0o666), |file| file.permissions());
+    let folder = path.parent().unwrap_or(&path);
+    let made = tempfile::Builder::new().prefix(".regscope").permissions(permissions).tempfile_in(folder);
+    // The temporary's own name would only confuse.
+    let mut file = made.map_err(|cause| cause.kind())?;
+    fill(file.as_file_mut())?;
+    Ok(file.persist(&path).map(drop)?)
+}
+
+pub(super) fn write_error(path: &Path, cause: &io::Error) -> CommandError {
+    let name = if is_standard(path) { "to standard output".into() } else { path.display().to_string() };
+    CommandError::bad(format!("cannot write {name}: {cause}"))
+}

@@ -1,0 +1,63 @@
+//! Small helpers for what the user reads.
+
+use std::borrow::Cow;
+
+/// Replaces whatever could steer a terminal. Line ends stay.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    let is_harmful = |character: char| {
+        (character.is_control() && !matches!(character, '\n' | '\t'))
+            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains(is_harmful) { text.replace(is_harmful, "\u{fffd}").into() } else { text.into() }
+}
+
+/// "; did you mean `x`?", or nothing if no name is close.
+pub fn suggestion<T: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = T>) -> String {
+    let reach = 1 + typed.len().min(60) / 3;
+    let near = names.into_iter().filter(|name| name.as_ref().len().abs_diff(typed.len()) <= reach);
+    let scored = near.map(|name| (strsim::osa_distance(typed, name.as_ref()), name));
+    let nearest = scored.filter(|&(distance, _)| distance <= reach).min_by_key(|&(distance, _)| distance);
+    nearest.map_or(String::new(), |(_, name)| format!("; did you mean `{}`?", name.as_ref()))
+}
+
+/// "1 event", "2 events".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A Rust or C++ symbol as its author wrote it; any other name as it is.
+pub fn demangle(name: &str) -> String {
+    let as_rust = rustc_demangle::try_demangle(name).ok().map(|symbol| format!("{symbol:#}"));
+    let as_cpp = || cpp_demangle::Symbol::new(Some(name).filter(|name| name.contains("_Z"))?).ok()?.demangle().ok();
+    as_rust.or_else(as_cpp).unwrap_or_else(|| name.into())
+}
+
+/// Finds a function by its symbol, its demangled name, or the last parts of that.
+pub fn find_function(names: &[impl AsRef<str>], wanted: &str) -> Result<usize, String> {
+    if let Some(index) = names.iter().position(|name| name.as_ref() == wanted) {
+        return Ok(index);
+    }
+    let demangled: Vec<String> = names.iter().map(|name| demangle(name.as_ref())).collect();
+    if let Some(index) = demangled.iter().position(|name| name == wanted) {
+        return Ok(index);
+    }
+    let is_named = |name: &str| {
+        name.match_indices(wanted).any(|(at, _)| {
+            let (before, after) = (&name[..at], &name[at + wanted.len()..]);
+            (before.is_empty() || before.ends_with([':', ' '])) && (after.is_empty() || after.starts_with(['(', '<']))
+        })
+    };
+    let matches: Vec<usize> = (0..names.len()).filter(|&index| is_named(&demangled[index])).collect();
+    match matches[..] {
+        [index] => Ok(index),
+        [] => Err(format!("there is no function `{wanted}`{}", suggestion(wanted, &demangled))),
+        _ => {
+            let line = |&index: &usize| format!("\n  {}  {}", names[index].as_ref(), demangled[index]);
+            Err(format!(
+                "`{wanted}` names {} functions:{}",
+                matches.len(),
+                matches.iter().take(10).map(line).collect::<String>()
+            ))
+        }
+    }
+}
