@@ -92,6 +92,7 @@ fn count_fault(function: &Function, inst: Inst) -> Option<String> {
         let (is_result, is_def) = (index < info.def_count, operand.reg().is_some_and(RegOperand::is_def));
         let needed = match operand {
             Operand::Reg(_) if described.is_optional_def => return None,
+            _ if is_variadic && !is_result && index + 1 == expected => return None,
             _ if is_result && !is_def => "a register that it defines",
             Operand::Reg(_) if is_def && !is_result && !is_variadic => "read, not defined",
             Operand::Reg(_) if described.kind == OperandType::IMMEDIATE => "an immediate",
@@ -106,7 +107,7 @@ pub(super) fn class_fault(function: &Function, inst: Inst, index: usize) -> Opti
     let (target, instr) = (function.target, &function[inst]);
     let operand = instr.reg(index);
     // The flag word of inline assembly guides the allocator, but llc does not hold the result to it.
-    let needed = function.info(inst).operand_class(index).filter(|_| !operand.is_implicit());
+    let needed = function.operand_class(inst, index).filter(|_| !operand.is_implicit() && !instr.is_inline_asm());
     match operand.reg {
         _ if instr.opcode.is_debug() => None,
         Reg::None => None,

@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::{Inst, Properties, Text, UnknownKind, VirtReg};
-use crate::target::Opcode;
+use crate::target::{Opcode, RegClass};
 
 #[derive(Debug, Default)]
 pub(super) struct Document {
@@ -23,6 +23,8 @@ pub(super) struct Document {
     pub inferred_blocks: FixedBitSet,
     /// The comments that llc puts after some immediates, by opcode, operand index and value.
     pub comments: FxHashMap<(Opcode, usize, i64), Text>,
+    /// The class that a number in a flag word of inline assembly means, where a comment says.
+    pub asm_classes: FxHashMap<RegClass, RegClass>,
     /// The names that the target description lacks, once each.
     pub unknown: Vec<(UnknownKind, String)>,
 }

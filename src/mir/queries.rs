@@ -8,7 +8,7 @@ use super::{
     AsmEffects, Block, Function, Inst, Instr, InstrFlags, MemoryFlags, Operand, Place, Reg, RegFlags, RegOperand,
     VirtReg, VirtRegName,
 };
-use crate::target::{Opcode, OpcodeFlags, OpcodeInfo, RegClass, Target};
+use crate::target::{FormOperand, Opcode, OpcodeFlags, OpcodeInfo, RegClass, Target};
 
 impl Instr {
     /// An instruction with the ties, early-clobbers and implicit operands that its opcode asks for.
@@ -184,14 +184,16 @@ impl Function {
         if group.is_memory() {
             return self.pointer_class();
         }
-        group.class().filter(|class| usize::from(class.0) < self.target.class_count())
+        let numbered = group.class()?;
+        let class = self.document.asm_classes.get(&numbered).copied().unwrap_or(numbered);
+        (usize::from(class.0) < self.target.class_count()).then_some(class)
     }
 
     /// The class of addresses: the first that the reload of a general register takes for its base.
     fn pointer_class(&self) -> Option<RegClass> {
         self.target.classes().filter(|&class| !self.subtarget.order(class).is_empty()).find_map(|class| {
             let form = self.subtarget.reload_form(class)?;
-            let slot = form.operands.iter().position(|operand| *operand == crate::target::FormOperand::Slot)?;
+            let slot = form.operands.iter().position(|operand| *operand == FormOperand::Slot)?;
             self.target.opcode(form.opcode).operand_class(slot)
         })
     }

@@ -12,8 +12,6 @@ pub enum UnknownKind {
     Class,
     SubRegIndex,
     Mask,
-    /// Inline assembly numbers this class as another version of LLVM does.
-    AsmClass,
     /// A dump shortens a mask so that it fits none of the target's, or several.
     DumpedMask,
 }
@@ -35,7 +33,7 @@ impl UnknownFact {
             UnknownKind::Class => target.classes().map(|class| target.class_name(class)).collect(),
             UnknownKind::SubRegIndex => target.sub_reg_indexes().map(|index| target.sub_reg_name(index)).collect(),
             UnknownKind::Mask => target.masks().map(|mask| target.mask_name(mask)).collect(),
-            UnknownKind::AsmClass | UnknownKind::DumpedMask => return None,
+            UnknownKind::DumpedMask => return None,
         };
         let name = self.name[..self.name.floor_char_boundary(100)].to_ascii_lowercase();
         known.into_iter().min_by_key(|known| strsim::osa_distance(&known.to_ascii_lowercase(), &name))
@@ -51,7 +49,6 @@ impl fmt::Display for UnknownFact {
             UnknownKind::Class => "has no register class",
             UnknownKind::SubRegIndex => "has no sub-register index",
             UnknownKind::Mask => "has no register mask",
-            UnknownKind::AsmClass => "and the inline assembly give different numbers to the class",
             UnknownKind::DumpedMask => {
                 return f.write_str(
                     "the dump cuts a `<regmask>` too short to tell which it is; \

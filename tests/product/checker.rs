@@ -1,1 +1,4 @@
-//! Tests of checker.
+//! The structural verifier and the value checker.
+
+mod structure;
+mod values;

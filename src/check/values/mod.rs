@@ -5,8 +5,6 @@
 //! pair is followed back until both sides arrive at the same value ([`proof`]).
 
 mod forms;
-#[path = "../../rules/meaning.rs"]
-mod meaning;
 mod mismatch;
 mod movable;
 mod pairing;

@@ -2,14 +2,14 @@
 //! rematerialised. Each side runs its own, and they are never paired.
 
 use super::forms::{Form, Key};
-use super::meaning::{self, Meaning};
 use super::program::{Computation, Program, Value};
 use super::storage::{self, Cell, Span, Spans};
 use crate::mir::{Inst, Instr, Operand, Reg, RegOperand, StackSlot};
+use crate::rules::meaning::{self, Meaning};
 use crate::target::{FormOperand, Opcode, OpcodeFlags};
 
 /// Stands for "to the end" in a span's length.
-const UNBOUNDED: u32 = 1 << 30;
+const UNBOUNDED: u32 = 1 << 24;
 
 pub fn explicit(instr: &Instr) -> impl Iterator<Item = (usize, &Operand)> {
     instr.operands.iter().enumerate().filter(|(_, operand)| !operand.reg().is_some_and(RegOperand::is_implicit))

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::forms::Key;
-use super::meaning;
 use super::movable::explicit;
 use super::program::Program;
 use crate::mir::{Inst, Instr, Operand, RegOperand};
+use crate::rules::meaning;
 use crate::target::Opcode;
 
 /// What stands in the place of an operand.

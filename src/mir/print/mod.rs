@@ -15,6 +15,7 @@ pub trait Show {
 
 impl Function {
     /// `%5`, `$rax`, `bb.2`, `%stack.0`, `gr32`, an operand or an instruction, as MIR spells it.
+    /// A register, block or slot that this function never had is shown by its bare id.
     pub fn show(&self, part: impl Show) -> String {
         let mut out = String::new();
         part.write(self, &mut out);
@@ -80,9 +81,10 @@ impl Printer<'_> {
         match reg {
             Reg::None => self.push("$noreg"),
             Reg::Phys(reg) => self.push("$").push(target.reg_name(reg)),
-            Reg::Virt(reg) => match self.function[reg].name {
-                VirtRegName::Number(number) => self.push("%").number(number),
-                VirtRegName::Named(name) => self.push("%").text(name),
+            Reg::Virt(reg) => match self.function.virt_regs.get(reg).map(|data| data.name) {
+                Some(VirtRegName::Number(number)) => self.push("%").number(number),
+                Some(VirtRegName::Named(name)) => self.push("%").text(name),
+                None => self.push("%").number(reg.as_u32()),
             },
         }
     }
@@ -92,12 +94,14 @@ impl Printer<'_> {
     }
 
     fn block_name(&mut self, block: Block) -> &mut Self {
-        let label = self.function[block].label;
+        let label = self.function.blocks.get(block).map_or(block.as_u32(), |data| data.label);
         self.push("bb.").number(label)
     }
 
     fn stack_slot(&mut self, slot: StackSlot) -> &mut Self {
-        let object = &self.function.frame.objects[slot];
+        let Some(object) = self.function.frame.objects.get(slot) else {
+            return self.push("%stack.").number(slot.as_u32());
+        };
         self.push(if object.is_fixed { "%fixed-stack." } else { "%stack." }).number(object.number);
         if object.name.is_empty() { self } else { self.push(".").text(object.name) }
     }

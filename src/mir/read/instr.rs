@@ -9,7 +9,7 @@ use super::error::{Parsed, problem};
 use crate::mir::{
     Instr, InstrFlags, Mask, MemoryFlags, MemoryOperand, Operand, Reg, RegFlags, RegOperand, UnknownKind, Verbatim,
 };
-use crate::target::{Opcode, OpcodeFlags};
+use crate::target::{Opcode, OpcodeFlags, SubReg};
 
 /// So that the index of a tied operand fits 16 bits.
 const MAX_OPERANDS: usize = 65_000;
@@ -422,23 +422,40 @@ impl Reader<'_> {
             }
         }
         instr.apply_constraints(info);
+        self.name_sub_reg_indexes(instr);
         if instr.is_inline_asm() {
-            self.check_asm_classes(instr);
+            self.name_asm_classes(instr);
         }
         Ok(())
     }
 
-    /// A flag word numbers its class, and another LLVM's numbers differ. The comment on it gives that away.
-    fn check_asm_classes(&mut self, instr: &Instr) {
+    /// Old tests give these indexes by number.
+    fn name_sub_reg_indexes(&self, instr: &mut Instr) {
+        let (first, step) = match instr.opcode {
+            Opcode::REG_SEQUENCE | Opcode::EXTRACT_SUBREG => (2, 2),
+            Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG => (3, 1),
+            _ => return,
+        };
+        for operand in instr.operands.iter_mut().skip(first).step_by(step) {
+            let is_meant = |index: &SubReg| operand.imm() == Some(index.0.into());
+            if let Some(index) = operand.imm().and_then(|_| self.function.target.sub_reg_indexes().find(is_meant)) {
+                *operand = Operand::SubRegIndex(index);
+            }
+        }
+    }
+
+    /// A flag word numbers its class, and another LLVM's numbers differ. The comment on it has the name.
+    fn name_asm_classes(&mut self, instr: &Instr) {
         let target = self.function.target;
         for group in instr.asm_groups() {
-            let Some(class) = group.class() else { continue };
+            let Some(numbered) = group.class() else { continue };
             let comment = self.document.comments.get(&(instr.opcode, group.index, group.word.into()));
-            let named = comment.and_then(|&comment| self.function.texts[comment].split(':').nth(1)?.split(' ').next());
-            let described = (class.index() < target.class_count()).then(|| target.class(class).llvm_name.as_str());
-            if described.is_none() || named.is_some_and(|named| Some(named) != described) {
-                let name = named.map_or_else(|| class.0.to_string(), str::to_owned);
-                self.note_unknown(UnknownKind::AsmClass, &name);
+            let name = comment.and_then(|&comment| self.function.texts[comment].split(':').nth(1)?.split(' ').next());
+            let name = name.map(str::to_ascii_lowercase);
+            match name.as_deref().map(|name| target.class_by_name(name)) {
+                Some(Some(named)) => _ = self.document.asm_classes.insert(numbered, named),
+                None if numbered.index() < target.class_count() => {}
+                _ => self.note_unknown(UnknownKind::Class, &name.unwrap_or_else(|| numbered.0.to_string())),
             }
         }
     }

@@ -248,17 +248,14 @@ impl Module {
 
     /// A file that holds just this function, and gives the same [`Function`] under the same options.
     pub fn excerpt(&self, index: usize) -> String {
-        let start = self.parts[0].range.start;
-        let mut text = String::new();
-        if !self.is_dump && start <= SMALL_MODULE {
-            text.push_str(&self.text[..start]);
-        } else {
-            text.extend(RunLine::lines(&self.text).map(|line| format!("#{}\n", &line.trim_start()[1..])));
-            if !self.ir.range.is_empty() {
-                text.push_str("--- |\n");
-                text.extend(self.ir_excerpt(index).iter().map(|line| format!("  {line}\n")));
-                text.push_str("...\n");
-            }
+        let mut text: String =
+            RunLine::lines(&self.text).map(|line| format!("#{}\n", &line.trim_start()[1..])).collect();
+        if self.ir.range.len() > SMALL_MODULE {
+            text.push_str("--- |\n");
+            text.extend(self.ir_excerpt(index).iter().map(|line| format!("  {line}\n")));
+            text.push_str("...\n");
+        } else if !self.ir.range.is_empty() {
+            text.extend(["--- |\n", self.text[self.ir.range.clone()].trim_end(), "\n"]);
         }
         text + self.source(index)
     }

@@ -1,0 +1,282 @@
+//! Right allocations are proved, and each is made wrong in one way after another.
+
+use regscope::check::{Outcome, Verdict, values};
+
+use crate::reading::{PICK, PICK_ALLOCATED, file, function};
+
+const SLOTS: &str = "stack:\n  - { id: 0, type: spill-slot, size: 8 }\n  - { id: 1, type: spill-slot, size: 8 }\n";
+
+struct Allocation {
+    triple: &'static str,
+    before: &'static str,
+    after: &'static str,
+}
+
+impl Allocation {
+    /// Checks that it is right, and returns the verdict once `from` is replaced by `to` in the code after.
+    fn with(&self, from: &str, to: &str) -> Verdict {
+        let before = function(&file(self.triple, "", self.before));
+        let check = |after: &str| values(&before, &function(&file(self.triple, SLOTS, after)));
+        let verdict = check(self.after);
+        assert_eq!(verdict.outcome, Outcome::Ok, "{}", verdict.reason);
+        assert!(self.after.contains(from));
+        check(&self.after.replace(from, to))
+    }
+
+    #[track_caller]
+    fn is_wrong_with(&self, from: &str, to: &str, words: &str) {
+        let verdict = self.with(from, to);
+        assert!(verdict.outcome == Outcome::Wrong && verdict.reason.contains(words), "{verdict:?}");
+    }
+}
+
+#[test]
+fn the_allocation_of_llc_is_proved() {
+    assert_eq!(values(&function(PICK), &function(PICK_ALLOCATED)).outcome, Outcome::Ok);
+}
+
+const AROUND_A_CALL: Allocation = Allocation {
+    triple: "x86_64",
+    before: "bb.0:
+        liveins: $rdi, $rsi
+        %0:gr64 = COPY $rdi
+        %1:gr64 = COPY $rsi
+        %1:gr64 = NOT64r %1
+        CALL64pcrel32 &g, csr_64
+        %1:gr64 = SUB64rr %1, %0, implicit-def dead $eflags
+        $rax = COPY %1
+        RET 0, $rax",
+    after: "bb.0:
+        liveins: $rdi, $rsi
+        MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rdi
+        $rsi = NOT64r $rsi
+        $rbx = COPY $rsi
+        CALL64pcrel32 &g, csr_64
+        $rbx = SUB64rm $rbx, %stack.0, 1, $noreg, 0, $noreg, implicit-def dead $eflags
+        $rax = COPY $rbx
+        RET 0, $rax",
+};
+
+#[test]
+fn a_fault_names_the_reader_both_values_and_the_writer() {
+    assert_eq!(
+        AROUND_A_CALL.with("CALL64", "MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rsi\nCALL64").reason,
+        "`$rbx = SUB64rm $rbx, %stack.0, 1, $noreg, 0, $noreg, implicit-def dead $eflags` in bb.0 should read %0 in \
+         %stack.0, the value that $rdi had on entry; but it finds %1, written by `$rsi = NOT64r $rsi` in bb.0, by way \
+         of `MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rsi` in bb.0"
+    );
+}
+
+#[test]
+fn masks_slots_and_widths_are_followed() {
+    AROUND_A_CALL.is_wrong_with("$rbx", "$rcx", "overwritten by `CALL64pcrel32 &g, csr_64`");
+    AROUND_A_CALL.is_wrong_with("MOV64mr %stack.0", "MOV64mr %stack.1", "nothing is stored to %stack.0");
+    AROUND_A_CALL.is_wrong_with("$rbx = COPY $rsi", "$ebx = COPY $esi", "should read %1 in $rbx");
+    AROUND_A_CALL.is_wrong_with(
+        "MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rdi",
+        "MOV32mr %stack.0, 1, $noreg, 0, $noreg, $edi",
+        "should read %0",
+    );
+}
+
+#[test]
+fn classes_ties_and_reserved_registers_are_checked() {
+    AROUND_A_CALL.is_wrong_with("$rsi = NOT64r $rsi", "$esi = NOT64r $esi", "needs a register of the class gr64");
+    AROUND_A_CALL.is_wrong_with("$rsi = NOT64r $rsi", "$rdx = NOT64r $rsi", "are tied");
+    AROUND_A_CALL.is_wrong_with("$rbx", "$rsp", "$rsp, which is reserved");
+}
+
+#[test]
+fn what_cannot_be_followed_is_unknown() {
+    for (from, to) in [
+        ("SUB64rm", "ADD64rm"),
+        ("&g", "&h"),
+        ("$rbx, %stack.0, 1, $noreg, 0", "$rbx, %stack.0, 1, $noreg, 4"),
+        ("NOT64r", "NOT65r"),
+    ] {
+        assert_eq!(AROUND_A_CALL.with(from, to).outcome, Outcome::Unknown, "{to}");
+    }
+}
+
+#[test]
+fn a_value_from_an_earlier_turn_of_a_loop_is_stale() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $rdi
+            %0:gr64 = COPY $rdi
+            bb.1:
+            %0:gr64 = DEC64r %0, implicit-def $eflags
+            JCC_1 %bb.1, 5, implicit $eflags
+            bb.2:
+            RET 0",
+        after: "bb.0:
+            liveins: $rdi
+            MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rdi
+            bb.1:
+            $rax = MOV64rm %stack.0, 1, $noreg, 0, $noreg
+            $rax = DEC64r $rax, implicit-def $eflags
+            MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rax
+            JCC_1 %bb.1, 5, implicit $eflags
+            bb.2:
+            RET 0",
+    };
+    allocation.is_wrong_with(
+        "MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rax",
+        "",
+        "but it finds the value that $rdi had on entry",
+    );
+    allocation.is_wrong_with("JCC_1", "$ecx = MOV32r0 implicit-def dead $eflags\nJCC_1", "in $eflags");
+}
+
+#[test]
+fn rematerialised_values_need_the_same_operation_and_inputs() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $rdi, $rsi
+            %0:gr64 = COPY $rdi
+            %1:gr64 = LEA64r %0, 1, $noreg, 8, $noreg
+            %2:gr32 = MOV32r0 implicit-def dead $eflags
+            bb.1:
+            MOV32mr %1, 1, $noreg, 0, $noreg, %2
+            RET 0, implicit %0",
+        after: "bb.0:
+            liveins: $rdi, $rsi
+            bb.1:
+            $rax = LEA64r $rdi, 1, $noreg, 8, $noreg
+            $ecx = MOV32ri 0
+            MOV32mr $rax, 1, $noreg, 0, $noreg, $ecx
+            RET 0, implicit $rdi",
+    };
+    allocation.is_wrong_with("MOV32ri 0", "MOV32ri 65536", "the result of `$ecx = MOV32ri 65536`");
+    allocation.is_wrong_with("$noreg, 8", "$noreg, 9", "should read %1 in $rax");
+    allocation.is_wrong_with("LEA64r $rdi", "LEA64r $rsi", "should read %0 in $rsi");
+    allocation.is_wrong_with("implicit $rdi", "implicit $rax", "should read %0 in $rax");
+}
+
+#[test]
+fn lanes_are_followed_one_by_one_and_undefined_ones_are_free() {
+    let allocation = Allocation {
+        triple: "amdgcn -mcpu=gfx900",
+        before: "bb.0:
+            liveins: $vgpr0, $vgpr1
+            undef %0.sub0:vreg_96 = COPY $vgpr1
+            %0.sub2:vreg_96 = COPY $vgpr0
+            S_ENDPGM 0, implicit %0",
+        after: "bb.0:
+            liveins: $vgpr0, $vgpr1
+            $vgpr3 = COPY $vgpr0
+            S_ENDPGM 0, implicit $vgpr1_vgpr2_vgpr3",
+    };
+    allocation.is_wrong_with("$vgpr3 = COPY", "$vgpr2 = COPY", "the value that $vgpr0 had on entry");
+}
+
+#[test]
+fn a_call_may_keep_only_part_of_a_register() {
+    let allocation = Allocation {
+        triple: "aarch64",
+        before: "bb.0:
+            liveins: $d0, $q1
+            %0:fpr64 = COPY $d0
+            %1:fpr128 = COPY $q1
+            BL &g, csr_aarch64_aapcs
+            RET_ReallyLR implicit %0, implicit %1.dsub",
+        after: "bb.0:
+            liveins: $d0, $q1
+            $d8 = COPY $d0
+            $q9 = COPY $q1
+            BL &g, csr_aarch64_aapcs
+            RET_ReallyLR implicit $d8, implicit $d9",
+    };
+    allocation.is_wrong_with("$d8", "$d7", "overwritten by `BL");
+    let whole = |body: &str| {
+        function(&file("aarch64", "", &body.replace("%1.dsub", "%1").replace("implicit $d9", "implicit $q9")))
+    };
+    assert_eq!(values(&whole(allocation.before), &whole(allocation.after)).outcome, Outcome::Wrong);
+}
+
+#[test]
+fn an_early_clobber_shares_no_register_with_an_input() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $edi
+            %0:gr32 = COPY $edi
+            INLINEASM &\"\", 0, 11, def early-clobber %1:gr32, 9, %0",
+        after: "bb.0:
+            liveins: $edi
+            INLINEASM &\"\", 0, 11, def early-clobber $eax, 9, $edi",
+    };
+    allocation.is_wrong_with("$eax", "$edi", "the early-clobber $edi overwrites the input $edi");
+}
+
+#[test]
+fn a_landing_pad_sees_nothing_that_follows_the_call() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            successors: %bb.1
+            liveins: $rbx
+            %0:gr64 = COPY $rbx
+            CALL64pcrel32 &g, csr_64
+            bb.1 (landing-pad):
+            liveins: $rax
+            RET 0, implicit %0, implicit $rax",
+        after: "bb.0:
+            successors: %bb.1
+            liveins: $rbx
+            $r12 = COPY $rbx
+            CALL64pcrel32 &g, csr_64
+            bb.1 (landing-pad):
+            liveins: $rax, $r12
+            RET 0, implicit $r12, implicit $rax",
+    };
+    let (copy, call) = ("$r12 = COPY $rbx", "CALL64pcrel32 &g, csr_64");
+    allocation.is_wrong_with(
+        &format!("{copy}\n            {call}"),
+        &format!("{call}\n{copy}"),
+        "should read %0 in $r12",
+    );
+    allocation.is_wrong_with("RET 0", "$rax = COPY $r12\nRET 0", "which the unwinder sets");
+}
+
+#[test]
+fn a_bundle_of_copies_reads_before_it_writes() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $rdi, $rsi
+            $rdi = COPY $rsi {
+            $rsi = COPY $rdi
+            }
+            RET 0, $rdi, $rsi",
+        after: "bb.0:
+            liveins: $rdi, $rsi
+            $rax = COPY $rdi
+            $rdi = COPY $rsi
+            $rsi = COPY $rax
+            RET 0, $rdi, $rsi",
+    };
+    allocation.is_wrong_with("COPY $rax", "COPY $rdi", "but it finds the value that $rsi had on entry");
+}
+
+#[test]
+fn a_statepoint_may_keep_a_pointer_in_its_slot() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $rdi
+            %0:gr64 = COPY $rdi
+            %0:gr64 = STATEPOINT 0, 0, 0, &g, 2, 0, 2, 0, 2, 0, 2, 1, %0(tied-def 0), 2, 0, 2, 1, 0, 0, csr_64
+            RET 0, implicit %0",
+        after: "bb.0:
+            liveins: $rdi
+            MOV64mr %stack.0, 1, $noreg, 0, $noreg, $rdi
+            MOV64mr %stack.1, 1, $noreg, 0, $noreg, $rdi
+            STATEPOINT 0, 0, 0, &g, 2, 0, 2, 0, 2, 0, 2, 1, 1, 8, %stack.0, 0, 2, 0, 2, 1, 0, 0, csr_64
+            $rax = MOV64rm %stack.0, 1, $noreg, 0, $noreg
+            RET 0, implicit $rax",
+    };
+    allocation.is_wrong_with("MOV64rm %stack.0", "MOV64rm %stack.1", "but it finds the value that $rdi had on entry");
+}
