@@ -8,7 +8,7 @@ mod stack_map;
 use smallvec::SmallVec;
 
 pub use fold::{Declined, FoldResult, Folded, PoolConstant, fold_load, fold_stack};
-pub use remat::{is_plainly_rematerializable, retarget};
+pub use remat::{is_constant_reg, is_plainly_rematerializable, retarget};
 pub use stack::{SlotAccess, SlotUse, reload, spill};
 pub use stack_map::first_variable_operand;
 
@@ -47,7 +47,7 @@ pub trait AllocationRules: Sync {
 
     /// Whether a physical register reads the same all through the function.
     fn is_constant_reg(&self, function: &Function, reg: PhysReg) -> bool {
-        remat::is_constant_reg(function, reg)
+        is_constant_reg(function, reg)
     }
 
     /// Whether a physical input, such as an execution mask, does not bind the instruction to its place.

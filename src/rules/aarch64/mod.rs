@@ -1,6 +1,7 @@
 //! The rules of AArch64.
 
 mod allocation;
+mod immediates;
 mod lowering;
 
 pub struct AArch64;

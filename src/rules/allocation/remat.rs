@@ -29,7 +29,8 @@ pub fn is_plainly_rematerializable(rules: &(impl AllocationRules + ?Sized), func
         })
 }
 
-pub(super) fn is_constant_reg(function: &Function, reg: PhysReg) -> bool {
+/// Whether the target declares the register constant, or it is neither allocatable nor ever written.
+pub fn is_constant_reg(function: &Function, reg: PhysReg) -> bool {
     let target = function.target;
     let writes = |inst: Inst| {
         let mut defs = function[inst].regs().filter(|(_, operand)| operand.is_def());
