@@ -63,15 +63,8 @@ struct Gpu<'a> {
 
 impl<'a> Gpu<'a> {
     fn new(subtarget: &'a Subtarget) -> Self {
-        let later = [
-            ("gfx13", 13),
-            ("gfx12", 12),
-            ("gfx11", 11),
-            ("gfx10", 10),
-            ("gfx9", 9),
-            ("volcanic-islands", 8),
-            ("sea-islands", 7),
-        ];
+        let later =
+            [("gfx12", 12), ("gfx11", 11), ("gfx10", 10), ("gfx9", 9), ("volcanic-islands", 8), ("sea-islands", 7)];
         let found = later.iter().find(|(feature, _)| subtarget.has_feature(feature));
         Self { subtarget, generation: found.map_or(6, |&(_, generation)| generation) }
     }
@@ -171,7 +164,7 @@ impl<'a> Gpu<'a> {
         let (total, granule) = match self.generation {
             _ if is_unified => (512, 8),
             ..10 => (256, 4),
-            _ if self.has("allocate1_5xvgprs") || self.has("1_5x-vgprs") => (768 * width, 12 * width),
+            _ if self.has("allocate1_5xvgprs") => (768 * width, 12 * width),
             _ if self.has("gfx10-3-insts") => (512 * width, 8 * width),
             _ => (512 * width, 4 * width),
         };

@@ -86,7 +86,7 @@ impl Target {
 
     /// An imported description as one line of text, for [`register`] to read on another machine.
     pub fn exported(&self) -> Option<String> {
-        Some(self.imported.as_ref()?.iter().map(|byte| format!("{byte:02x}")).collect())
+        Some(self.tables.imported.as_ref()?.iter().map(|byte| format!("{byte:02x}")).collect())
     }
 }
 

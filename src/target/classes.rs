@@ -27,7 +27,7 @@ impl StoredClasses {
         let names_classes = |table: &[u16]| {
             table.len() == counts.sub_regs && table.iter().all(|&class| usize::from(class) <= counts.classes)
         };
-        let info_fits = |info: &ClassInfo| {
+        let info_fits = |info: Box<ClassInfo>| {
             info.member_runs.all_below(counts.regs)
                 && info.projecting.len() == counts.sub_regs
                 && info.projecting.iter().all(|&set| (set as usize) < self.sets.len())
@@ -39,13 +39,19 @@ impl StoredClasses {
     }
 
     pub fn load(self) -> Classes {
-        Classes { names: Names::new(self.names), infos: self.infos, sets: self.sets }
+        Classes {
+            names: Names::new(self.names),
+            decoded: (0..self.infos.len()).map(|_| OnceLock::new()).collect(),
+            infos: self.infos,
+            sets: self.sets,
+        }
     }
 }
 
 pub(super) struct Classes {
     names: Names,
     infos: LazyTable<ClassInfo>,
+    decoded: Vec<OnceLock<Box<ClassInfo>>>,
     /// Sets of classes, one bit each. The first is empty.
     sets: Vec<Vec<u32>>,
 }
@@ -116,7 +122,7 @@ pub struct CommonSuperClass {
 
 impl Target {
     pub fn class_count(&self) -> usize {
-        self.classes.infos.len()
+        self.tables.classes.infos.len()
     }
 
     pub fn classes(&self) -> impl Iterator<Item = RegClass> + use<> {
@@ -125,17 +131,18 @@ impl Target {
 
     #[inline]
     pub fn class(&self, class: RegClass) -> &ClassInfo {
-        self.classes.infos.get(class.index())
+        let classes = &self.tables.classes;
+        classes.decoded[class.index()].get_or_init(|| classes.infos.decode(class.index()))
     }
 
     /// In lower case, as MIR spells it.
     pub fn class_name(&self, class: RegClass) -> &str {
-        self.classes.names.list[class.index()]
+        self.tables.classes.names.list[class.index()]
     }
 
     /// The name must be in lower case.
     pub fn class_by_name(&self, name: &str) -> Option<RegClass> {
-        self.classes.names.find(name)
+        self.tables.classes.names.find(name)
     }
 
     /// Whether `sub` is `class` or one of its sub-classes.
@@ -218,7 +225,7 @@ impl Target {
 
     #[inline]
     fn projecting(&self, class: RegClass, index: SubReg) -> &[u32] {
-        &self.classes.sets[self.class(class).projecting[index.index()] as usize]
+        &self.tables.classes.sets[self.class(class).projecting[index.index()] as usize]
     }
 }
 

@@ -28,14 +28,14 @@ impl<'a> Situation<'a> {
     pub fn new(target: &'a Target, facts: &'a FunctionFacts, notes: &mut Vec<String>) -> Self {
         let system = triple::system(&facts.triple);
         let written = &facts.calling_convention;
-        let convention = target.variations.convention(written).unwrap_or_else(|| {
+        let convention = target.tables.variations.convention(written).unwrap_or_else(|| {
             notes.push(format!("the calling convention `{written}` is unknown, so that of C is assumed"));
             ""
         });
         Self {
             facts,
-            features: target.processors.features_of(facts, notes),
-            system: if system == triple::system(&target.triple) { "" } else { system },
+            features: target.tables.processors.features_of(facts, notes),
+            system: if system == triple::system(&target.tables.triple) { "" } else { system },
             convention,
         }
     }

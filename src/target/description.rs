@@ -4,6 +4,8 @@
 //! in later releases. The built-in descriptions are remade with the code, so they are kept in a
 //! binary form that decodes much faster.
 
+use std::sync::OnceLock;
+
 use cranelift_entity::EntityRef;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +14,7 @@ use super::opcodes::StoredOpcodes;
 use super::processors::Processors;
 use super::registers::StoredRegisters;
 use super::variations::Variations;
-use super::{Opcode, PhysReg, RegClass, SubReg, Target, TargetError};
+use super::{Opcode, PhysReg, RegClass, SubReg, Tables, Target, TargetError};
 
 /// The latest format of the JSON, as the describer writes it.
 const FORMAT: u32 = 1;
@@ -70,6 +72,7 @@ impl Description {
             masks: self.registers.mask_count(),
             classes: self.classes.count(),
             opcodes: self.opcodes.count(),
+            modes: self.opcodes.mode_count(),
         };
         let fits_ids = [counts.regs, counts.sub_regs, counts.classes].iter().all(|count| (1..1 << 16).contains(count));
         let parts = [
@@ -86,16 +89,18 @@ impl Description {
     }
 
     pub fn load(self, imported: Option<Vec<u8>>) -> &'static Target {
-        Box::leak(Box::new(Target {
+        let tables = Tables {
             triple: self.triple,
             llvm_version: self.llvm_version,
             registers: self.registers.load(),
             classes: self.classes.load(),
+            modes: (0..self.opcodes.mode_count()).map(|_| OnceLock::new()).collect(),
             opcodes: self.opcodes.load(),
             processors: self.processors,
             variations: self.variations,
             imported,
-        }))
+        };
+        Box::leak(Box::new(tables)).target(0)
     }
 }
 
@@ -128,6 +133,7 @@ pub(super) struct Counts {
     pub masks: usize,
     pub classes: usize,
     pub opcodes: usize,
+    pub modes: usize,
 }
 
 impl Counts {

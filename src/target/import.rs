@@ -17,7 +17,7 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources! {
-    "main.cpp" "answers.h" "learner.h" "opcodes.h" "registers.h" "situations.h" "support.h"
+    "main.cpp" "answers.h" "learner.h" "modes.h" "opcodes.h" "registers.h" "situations.h" "support.h"
 };
 
 /// Describes `triple` and stores the result in `folder`, in place of any for that architecture.

@@ -1,6 +1,6 @@
 //! A table whose rows are decoded on first use, since a function touches few of them.
 
-use std::sync::OnceLock;
+use std::marker::PhantomData;
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -8,24 +8,21 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub(super) struct LazyTable<T> {
     starts: Vec<u32>,
     bytes: Vec<u8>,
-    rows: Vec<OnceLock<Box<T>>>,
+    row: PhantomData<T>,
 }
 
 impl<T: DeserializeOwned> LazyTable<T> {
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.starts.len()
     }
 
-    #[inline]
-    pub fn get(&self, row: usize) -> &T {
-        self.rows[row].get_or_init(|| {
-            let bytes = &self.bytes[self.starts[row] as usize..];
-            postcard::from_bytes(bytes).expect("regscope encoded the row itself")
-        })
+    pub fn decode(&self, row: usize) -> Box<T> {
+        let bytes = &self.bytes[self.starts[row] as usize..];
+        postcard::from_bytes(bytes).expect("regscope encoded the row itself")
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        (0..self.len()).map(|row| self.get(row))
+    pub fn iter(&self) -> impl Iterator<Item = Box<T>> {
+        (0..self.len()).map(|row| self.decode(row))
     }
 }
 
@@ -49,7 +46,6 @@ impl<'de, T: Serialize + Deserialize<'de>> Deserialize<'de> for LazyTable<T> {
             (starts, encoded) = Deserialize::deserialize(deserializer)?;
             bytes = encoded.to_vec();
         }
-        let rows = starts.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { starts, bytes, rows })
+        Ok(Self { starts, bytes, row: PhantomData })
     }
 }

@@ -22,6 +22,8 @@ mod tables;
 mod triple;
 mod variations;
 
+use std::sync::OnceLock;
+
 pub use catalog::{Listing, import_folder, list, register};
 pub use classes::{ClassInfo, CommonSuperClass};
 pub use error::TargetError;
@@ -33,7 +35,17 @@ pub use spill_form::{FormOperand, FormReg, SpillForm};
 pub use subtarget::Subtarget;
 
 /// One architecture as one version of LLVM sees it. Decoded on first use and kept for good.
+///
+/// The classes of operands can depend on the CPU, so a function's own target is that of its
+/// [`Subtarget`]. Every number means the same in all the targets of one description.
 pub struct Target {
+    tables: &'static Tables,
+    /// Which of the sets of operand classes applies.
+    mode: usize,
+    opcode_infos: Vec<OnceLock<Box<OpcodeInfo>>>,
+}
+
+struct Tables {
     triple: String,
     llvm_version: String,
     registers: registers::Registers,
@@ -43,23 +55,34 @@ pub struct Target {
     variations: variations::Variations,
     /// The file that an imported description came from.
     imported: Option<Vec<u8>>,
+    modes: Vec<OnceLock<Target>>,
+}
+
+impl Tables {
+    fn target(&'static self, mode: usize) -> &'static Target {
+        self.modes[mode].get_or_init(|| Target {
+            tables: self,
+            mode,
+            opcode_infos: (0..self.opcodes.count()).map(|_| OnceLock::new()).collect(),
+        })
+    }
 }
 
 impl Target {
     /// The architecture, as a triple spells it: `x86_64`, `aarch64`, `riscv64`, `riscv32`,
     /// `amdgcn`, `hexagon`, `powerpc64`, `arm` (Thumb too), `avr`, `i386`, or an imported one.
     pub fn name(&self) -> &str {
-        triple::architecture(&self.triple)
+        triple::architecture(&self.tables.triple)
     }
 
     /// The version of the LLVM that was described, such as `22.1.0`.
     pub fn llvm_version(&self) -> &str {
-        &self.llvm_version
+        &self.tables.llvm_version
     }
 }
 
 impl std::fmt::Debug for Target {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{} (LLVM {})", self.name(), self.llvm_version)
+        write!(f, "{} (LLVM {})", self.name(), self.tables.llvm_version)
     }
 }

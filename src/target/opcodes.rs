@@ -13,6 +13,8 @@ pub(super) struct StoredOpcodes {
     names: String,
     info_of: Vec<u32>,
     infos: LazyTable<OpcodeInfo>,
+    mode_count: u8,
+    variable_classes: Vec<Vec<Option<RegClass>>>,
     folds: Vec<Fold>,
 }
 
@@ -21,13 +23,21 @@ impl StoredOpcodes {
         self.info_of.len()
     }
 
+    pub fn mode_count(&self) -> usize {
+        self.mode_count.into()
+    }
+
     pub fn is_consistent(&self, counts: &Counts) -> bool {
         let generic = self.names.split(' ').take(Opcode::GENERIC_NAMES.len());
         let fold_fits = |fold: &Fold| counts.has_opcode(fold.register_opcode) && counts.has_opcode(fold.memory_opcode);
+        let covers_modes = |classes: &Vec<Option<RegClass>>| {
+            classes.len() == counts.modes && classes.iter().flatten().all(|&class| counts.has_class(class))
+        };
         name_count(&self.names) == counts.opcodes
             && generic.eq(Opcode::GENERIC_NAMES.iter().copied())
             && self.info_of.iter().all(|&info| (info as usize) < self.infos.len())
-            && self.infos.iter().all(|info| info.is_consistent(counts))
+            && self.infos.iter().all(|info| info.is_consistent(counts, self.variable_classes.len()))
+            && self.variable_classes.iter().all(covers_modes)
             && self.folds.iter().all(fold_fits)
     }
 
@@ -37,6 +47,7 @@ impl StoredOpcodes {
             names: Names::starting_at(1, self.names),
             info_of: self.info_of,
             infos: self.infos,
+            variable_classes: self.variable_classes,
             folds: self.folds,
         }
     }
@@ -47,8 +58,27 @@ pub(super) struct Opcodes {
     /// Many opcodes differ only in name, and share one of the `infos`.
     info_of: Vec<u32>,
     infos: LazyTable<OpcodeInfo>,
+    /// For operands whose class varies, that class in each mode.
+    variable_classes: Vec<Vec<Option<RegClass>>>,
     /// Sorted by register opcode, then by operand.
     folds: Vec<Fold>,
+}
+
+impl Opcodes {
+    pub fn count(&self) -> usize {
+        self.info_of.len()
+    }
+
+    #[cold]
+    fn decode(&self, opcode: Opcode, mode: usize) -> Box<OpcodeInfo> {
+        let mut info = self.infos.decode(self.info_of[opcode.index()] as usize);
+        for operand in &mut info.operands {
+            if let Some(row) = operand.variable_class {
+                operand.class = self.variable_classes[usize::from(row)][mode];
+            }
+        }
+        info
+    }
 }
 
 /// The flags of LLVM's `MCInstrDesc`.
@@ -131,10 +161,12 @@ impl OpcodeInfo {
         self.operands.get(operand)?.class
     }
 
-    fn is_consistent(&self, counts: &Counts) -> bool {
+    fn is_consistent(&self, counts: &Counts, variable_classes: usize) -> bool {
         let exists = |operand: u8| usize::from(operand) < self.operands.len();
         let operand_fits = |operand: &OperandInfo| {
-            operand.class.is_none_or(|class| counts.has_class(class)) && operand.tied_to.is_none_or(exists)
+            operand.class.is_none_or(|class| counts.has_class(class))
+                && operand.variable_class.is_none_or(|row| usize::from(row) < variable_classes)
+                && operand.tied_to.is_none_or(exists)
         };
         let swap_fits = |swap: &Commutation| {
             exists(swap.first) && exists(swap.second) && swap.opcode.is_none_or(|opcode| counts.has_opcode(opcode))
@@ -154,6 +186,7 @@ impl OpcodeInfo {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct OperandInfo {
     pub class: Option<RegClass>,
+    variable_class: Option<u16>,
     /// On a use, the def that must get the same register.
     pub tied_to: Option<u8>,
     pub early_clobber: bool,
@@ -220,7 +253,7 @@ pub struct Fold {
 
 impl Target {
     pub fn opcode_count(&self) -> usize {
-        self.opcodes.info_of.len()
+        self.opcode_infos.len()
     }
 
     /// Every opcode but [`Opcode::UNKNOWN`].
@@ -230,15 +263,15 @@ impl Target {
 
     #[inline]
     pub fn opcode(&self, opcode: Opcode) -> &OpcodeInfo {
-        self.opcodes.infos.get(self.opcodes.info_of[opcode.index()] as usize)
+        self.opcode_infos[opcode.index()].get_or_init(|| self.tables.opcodes.decode(opcode, self.mode))
     }
 
     pub fn opcode_name(&self, opcode: Opcode) -> &str {
-        self.opcodes.names.list[opcode.index()]
+        self.tables.opcodes.names.list[opcode.index()]
     }
 
     pub fn opcode_by_name(&self, name: &str) -> Option<Opcode> {
-        self.opcodes.names.find(name)
+        self.tables.opcodes.names.find(name)
     }
 
     /// The form of `opcode` with memory in place of one operand.
@@ -253,12 +286,12 @@ impl Target {
 
     /// The fold that made a memory opcode, if it can be undone. This searches the whole table.
     pub fn unfold(&self, memory_opcode: Opcode) -> Option<&Fold> {
-        let mut folds = self.opcodes.folds.iter();
+        let mut folds = self.tables.opcodes.folds.iter();
         folds.find(|fold| fold.memory_opcode == memory_opcode && fold.reversible)
     }
 
     fn find_fold(&self, opcode: Opcode, operand: Option<u8>) -> Option<&Fold> {
-        let folds = &self.opcodes.folds;
+        let folds = &self.tables.opcodes.folds;
         let key = |fold: &Fold| (fold.register_opcode, fold.operand);
         Some(&folds[folds.binary_search_by_key(&(opcode, operand), key).ok()?])
     }

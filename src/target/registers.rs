@@ -133,7 +133,7 @@ fn rotate_lanes(moves: &[(LaneMask, u32)], lanes: LaneMask) -> LaneMask {
 impl Target {
     /// One more than the highest register number, so the length of a map keyed by register.
     pub fn reg_count(&self) -> usize {
-        self.registers.rows.len()
+        self.tables.registers.rows.len()
     }
 
     pub fn regs(&self) -> impl Iterator<Item = PhysReg> + use<> {
@@ -142,11 +142,11 @@ impl Target {
 
     /// In lower case and without `$`.
     pub fn reg_name(&self, reg: PhysReg) -> &str {
-        self.registers.names.list[reg.index()]
+        self.tables.registers.names.list[reg.index()]
     }
 
     pub fn reg_by_name(&self, name: &str) -> Option<PhysReg> {
-        self.registers.names.find(name)
+        self.tables.registers.names.find(name)
     }
 
     /// A register as YAML writes it, perhaps with quotes and `$`.
@@ -157,22 +157,22 @@ impl Target {
 
     /// The number that stands for the register in machine code.
     pub fn encoding(&self, reg: PhysReg) -> u16 {
-        self.registers.rows[reg.index()].encoding
+        self.tables.registers.rows[reg.index()].encoding
     }
 
     #[inline]
     pub(super) fn is_in_allocatable_class(&self, reg: PhysReg) -> bool {
-        self.registers.rows[reg.index()].in_allocatable_class
+        self.tables.registers.rows[reg.index()].in_allocatable_class
     }
 
     pub fn unit_count(&self) -> usize {
-        self.registers.unit_roots.len()
+        self.tables.registers.unit_roots.len()
     }
 
     /// In ascending order.
     #[inline]
     pub fn units(&self, reg: PhysReg) -> &[RegUnit] {
-        self.registers.units.get(reg.index())
+        self.tables.registers.units.get(reg.index())
     }
 
     /// The lanes of the register that each of its [`units`](Self::units) holds.
@@ -183,19 +183,19 @@ impl Target {
 
     /// The one or two smallest registers that have the unit.
     pub fn unit_roots(&self, unit: RegUnit) -> &[PhysReg] {
-        self.registers.unit_roots.get(unit.index())
+        self.tables.registers.unit_roots.get(unit.index())
     }
 
     /// As in LLVM's dumps: the roots in their own case, joined by `~`.
     pub fn unit_name(&self, unit: RegUnit) -> String {
         let roots = self.unit_roots(unit).iter();
-        let names: Vec<_> = roots.map(|root| self.registers.llvm_names[root.index()]).collect();
+        let names: Vec<_> = roots.map(|root| self.tables.registers.llvm_names[root.index()]).collect();
         names.join("~")
     }
 
     /// Every register that has the unit, in ascending order.
     pub fn unit_regs(&self, unit: RegUnit) -> &[PhysReg] {
-        let table = self.registers.unit_registers.get_or_init(|| {
+        let table = self.tables.registers.unit_registers.get_or_init(|| {
             let mut lists = vec![Vec::new(); self.unit_count()];
             for reg in self.regs() {
                 for unit in self.units(reg) {
@@ -271,76 +271,76 @@ impl Target {
 
     #[inline]
     fn shape(&self, reg: PhysReg) -> &Shape {
-        &self.registers.shapes[self.registers.rows[reg.index()].shape as usize]
+        &self.tables.registers.shapes[self.tables.registers.rows[reg.index()].shape as usize]
     }
 
     /// Every sub-register index but [`SubReg::NONE`].
     pub fn sub_reg_indexes(&self) -> impl Iterator<Item = SubReg> + use<> {
-        (1..self.registers.sub_regs.len()).map(SubReg::new)
+        (1..self.tables.registers.sub_regs.len()).map(SubReg::new)
     }
 
     pub fn sub_reg_name(&self, index: SubReg) -> &str {
-        self.registers.sub_reg_names.list[index.index()]
+        self.tables.registers.sub_reg_names.list[index.index()]
     }
 
     pub fn sub_reg_by_name(&self, name: &str) -> Option<SubReg> {
-        self.registers.sub_reg_names.find(name)
+        self.tables.registers.sub_reg_names.find(name)
     }
 
     /// The index of part `inner` of part `outer`; [`SubReg::NONE`] if there is no such part.
     #[inline]
     pub fn compose(&self, outer: SubReg, inner: SubReg) -> SubReg {
-        self.registers.sub_regs[outer.index()].composed[inner.index()]
+        self.tables.registers.sub_regs[outer.index()].composed[inner.index()]
     }
 
     /// [`LaneMask::ALL`] for [`SubReg::NONE`].
     #[inline]
     pub fn sub_reg_lanes(&self, index: SubReg) -> LaneMask {
-        self.registers.sub_regs[index.index()].lanes
+        self.tables.registers.sub_regs[index.index()].lanes
     }
 
     /// Turns lanes of the part `index` into lanes of the whole register.
     pub fn compose_lanes(&self, index: SubReg, lanes: LaneMask) -> LaneMask {
-        rotate_lanes(&self.registers.sub_regs[index.index()].lanes_up, lanes)
+        rotate_lanes(&self.tables.registers.sub_regs[index.index()].lanes_up, lanes)
     }
 
     /// Turns lanes of the whole register into lanes of the part `index`.
     pub fn reverse_compose_lanes(&self, index: SubReg, lanes: LaneMask) -> LaneMask {
-        rotate_lanes(&self.registers.sub_regs[index.index()].lanes_down, lanes)
+        rotate_lanes(&self.tables.registers.sub_regs[index.index()].lanes_down, lanes)
     }
 
     /// In bits, if the part has one size.
     pub fn sub_reg_size(&self, index: SubReg) -> Option<u32> {
-        self.registers.sub_regs[index.index()].size
+        self.tables.registers.sub_regs[index.index()].size
     }
 
     /// In bits, if the part is contiguous.
     pub fn sub_reg_offset(&self, index: SubReg) -> Option<u32> {
-        self.registers.sub_regs[index.index()].offset
+        self.tables.registers.sub_regs[index.index()].offset
     }
 
     /// The lanes whose sub-registers leave no bit of their super-registers out.
     pub fn covering_lanes(&self) -> LaneMask {
-        self.registers.covering_lanes
+        self.tables.registers.covering_lanes
     }
 
     pub fn masks(&self) -> impl Iterator<Item = RegMask> + use<> {
-        (0..self.registers.masks.len()).map(RegMask::new)
+        (0..self.tables.registers.masks.len()).map(RegMask::new)
     }
 
     /// In lower case, as MIR spells it.
     pub fn mask_name(&self, mask: RegMask) -> &str {
-        self.registers.mask_names.list[mask.index()]
+        self.tables.registers.mask_names.list[mask.index()]
     }
 
     pub fn mask_by_name(&self, name: &str) -> Option<RegMask> {
-        self.registers.mask_names.find(name)
+        self.tables.registers.mask_names.find(name)
     }
 
     /// One bit a register, by number, set where the register is preserved.
     #[inline]
     pub fn mask_words(&self, mask: RegMask) -> &[u32] {
-        &self.registers.masks[mask.index()]
+        &self.tables.registers.masks[mask.index()]
     }
 
     #[inline]

@@ -38,7 +38,7 @@ impl Subtarget {
         static KNOWN: LazyLock<Mutex<FxHashMap<FunctionFacts, Arc<Subtarget>>>> = LazyLock::new(Mutex::default);
         let known = || KNOWN.lock().expect("nothing panics under this lock");
         let target = Target::for_triple(&facts.triple)?;
-        if let Some(found) = known().get(facts).filter(|found| std::ptr::eq(found.target, target)) {
+        if let Some(found) = known().get(facts).filter(|found| std::ptr::eq(found.target.tables, target.tables)) {
             return Ok(found.clone());
         }
         let subtarget = Arc::new(Self::new(target, facts)?);
@@ -50,7 +50,7 @@ impl Subtarget {
     pub fn new(target: &'static Target, facts: &FunctionFacts) -> Result<Self, TargetError> {
         let mut notes = Vec::new();
         let situation = Situation::new(target, facts, &mut notes);
-        let variations = &target.variations;
+        let variations = &target.tables.variations;
         let answers = variations.answers(target, &situation);
         let list = |hook| variations.register_list(answers.get(hook));
         let callee_saved = match &facts.callee_saved {
@@ -59,9 +59,9 @@ impl Subtarget {
         };
         let saved_units = callee_saved.iter().flat_map(|&reg| target.units(reg));
         let mut subtarget = Self {
-            target,
+            target: target.tables.target(answers.get(Hook::OperandMode) as usize),
             facts: facts.clone(),
-            features: target.processors.names(&situation.features),
+            features: target.tables.processors.names(&situation.features),
             reserved_units: FixedBitSet::new(),
             constant: list(Hook::Constant).map(PhysReg::index).collect(),
             callee_saved_units: saved_units.map(|unit| unit.index()).collect(),
@@ -218,7 +218,16 @@ impl Subtarget {
 
     /// What the unwinder preserves on the way to a landing pad, if it clobbers more than a call.
     pub fn landing_pad_mask(&self) -> Option<RegMask> {
-        let number = self.answers.get(Hook::LandingPadMask).checked_sub(1)?;
+        self.mask(Hook::LandingPadMask)
+    }
+
+    /// Whether a call to a function of this one's convention keeps the register.
+    pub fn is_preserved_by_own_convention(&self, reg: PhysReg) -> bool {
+        self.mask(Hook::OwnConventionMask).is_some_and(|mask| !self.target.mask_clobbers(mask, reg))
+    }
+
+    fn mask(&self, hook: Hook) -> Option<RegMask> {
+        let number = self.answers.get(hook).checked_sub(1)?;
         Some(RegMask(number as u16))
     }
 
@@ -287,7 +296,7 @@ impl Subtarget {
     }
 
     fn work_out(&self, class: RegClass) -> ClassFacts {
-        let variations = &self.target.variations;
+        let variations = &self.target.tables.variations;
         let in_place: Vec<_> = variations.register_list(self.answers.get(Hook::OrderedInPlace)).collect();
         let raw_order = variations.register_list(self.answers.of_class(class, ClassHook::Order));
         let mut order: Vec<_> = raw_order.filter(|&reg| !self.is_reserved(reg)).collect();

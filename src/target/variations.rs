@@ -41,7 +41,9 @@ pub(super) enum Hook {
     OrderedInPlace,
     Constant,
     Costs,
+    OperandMode,
     LandingPadMask,
+    OwnConventionMask,
     CalleeSavedFirstUseCost,
     TracksLanes,
     StackAlign,
@@ -131,7 +133,9 @@ impl Variations {
             limits[hook as usize] = self.register_lists.len();
         }
         limits[Hook::Costs as usize] = self.costs.len();
+        limits[Hook::OperandMode as usize] = counts.modes;
         limits[Hook::LandingPadMask as usize] = counts.masks + 1;
+        limits[Hook::OwnConventionMask as usize] = counts.masks + 1;
         for of_class in limits[HOOKS..].chunks_mut(CLASS_HOOKS) {
             of_class[ClassHook::Order as usize] = self.register_lists.len();
             of_class[ClassHook::LargestLegalSuperClass as usize] = counts.classes;

@@ -1,7 +1,7 @@
 // What a target answers about one function: its reserved registers, orders and spill forms.
 #pragma once
 
-#include "support.h"
+#include "modes.h"
 
 // The layout that regscope's `Hook` and `ClassHook` read: the function's answers, then those of
 // each class, then one for each register that says whether it is reserved.
@@ -130,6 +130,8 @@ class Questioner {
   }
 
 public:
+  OperandModes Modes;
+
   Answers ask(MachineFunction &MF) {
     const TargetSubtargetInfo &ST = MF.getSubtarget();
     const TargetRegisterInfo &TRI = *ST.getRegisterInfo();
@@ -145,12 +147,17 @@ public:
     std::vector<uint8_t> Cost = TRI.getRegisterCosts(MF);
     ArrayRef<const uint32_t *> Masks = TRI.getRegMasks();
     size_t PadMask = find(Masks, TRI.getCustomEHPadPreservedMask(MF)) - Masks.begin();
+    const uint32_t *Own = nullptr;
+    survives([&] { Own = TRI.getCallPreservedMask(MF, MF.getFunction().getCallingConv()); });
+    size_t OwnMask = find(Masks, Own) - Masks.begin();
     Answers Result{
         addList(Saved),
         addRegsWhere(TRI, [&](unsigned Reg) { return ST.ignoreCSRForAllocationOrder(MF, Reg); }),
         addRegsWhere(TRI, [&](unsigned Reg) { return TRI.isConstantPhysReg(Reg); }),
         Costs.add(Cost, [&] { return Array(Cost); }),
+        Modes.modeOf(MF),
         PadMask < Masks.size() ? unsigned(PadMask + 1) : 0,
+        OwnMask < Masks.size() ? unsigned(OwnMask + 1) : 0,
         TRI.getCSRFirstUseCost(),
         MRI.subRegLivenessEnabled(),
         unsigned(ST.getFrameLowering()->getStackAlign().value()),

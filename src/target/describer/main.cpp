@@ -62,8 +62,9 @@ int main(int Count, char **Arguments) {
                      {"triple", TripleText},
                      {"llvm_version", LLVM_VERSION_STRING},
                      {"registers", describeRegisters(TRI)},
-                     {"classes", describeClasses(TRI)},
-                     {"opcodes", describeOpcodes(MF, {Arguments + 2, Arguments + Count})}};
+                     {"classes", describeClasses(TRI)}};
+  std::vector<std::string> OpcodeNames =
+      numberOpcodes(*MF.getSubtarget().getInstrInfo(), {Arguments + 2, Arguments + Count});
 
   Laboratory Lab(TripleText, Base);
   Learner Student(Lab, TRI.getNumRegs());
@@ -71,6 +72,7 @@ int main(int Count, char **Arguments) {
   Object Variations{{"conventions", Array(Lab.Axes[FirstFunctionAxis].Values)}};
   Student.write(Variations);
   Lab.Questions.writePools(Variations);
+  Description["opcodes"] = describeOpcodes(MF, OpcodeNames, Lab.Questions.Modes);
   Description["processors"] = describeProcessors(Lab);
   Description["variations"] = std::move(Variations);
   outs() << Json(std::move(Description)) << "\n";

@@ -1,7 +1,7 @@
 // Opcodes: their descriptors, and how the target treats a sample instruction of each.
 #pragma once
 
-#include "support.h"
+#include "modes.h"
 
 #ifdef WITH_X86_FOLD_TABLES
 #include "llvm/Support/X86FoldTablesUtils.h"
@@ -195,7 +195,7 @@ public:
   OpcodeProbe(MachineFunction &MF, const MCInstrDesc &Desc, int Slot)
       : MF(MF), Desc(Desc), Slot(Slot) {}
 
-  Object describe() {
+  Object describe(OperandModes &Modes) {
     const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
     Array Operands;
     for (auto [I, Info] : enumerate(Desc.operands())) {
@@ -203,6 +203,7 @@ public:
       int Tie = Desc.getOperandConstraint(I, MCOI::TIED_TO);
       Operands.push_back(
           Object{{"class", classOrNull(Class)},
+                 {"variable_class", Modes.variableClass(Desc.getOpcode(), I)},
                  {"tied_to", Tie < 0 ? Json(nullptr) : Json(Tie)},
                  {"early_clobber", Desc.getOperandConstraint(I, MCOI::EARLY_CLOBBER) >= 0},
                  {"is_predicate", Info.isPredicate()},
@@ -232,8 +233,8 @@ public:
 };
 
 // `Names` starts as the opcodes whose numbers regscope fixes; this LLVM may lack some of them.
-inline Object describeOpcodes(MachineFunction &MF, std::vector<std::string> Names) {
-  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
+inline std::vector<std::string> numberOpcodes(const TargetInstrInfo &TII,
+                                              std::vector<std::string> Names) {
   size_t FixedCount = Names.size();
   for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode) {
     StringRef Name = TII.getName(Opcode);
@@ -242,15 +243,26 @@ inline Object describeOpcodes(MachineFunction &MF, std::vector<std::string> Name
     if (Fixed == FixedCount)
       Names.push_back(Name.str());
   }
+  return Names;
+}
+
+inline Object describeOpcodes(MachineFunction &MF, const std::vector<std::string> &Names,
+                              OperandModes &Modes) {
+  const TargetInstrInfo &TII = *MF.getSubtarget().getInstrInfo();
   int Slot = MF.getFrameInfo().CreateSpillStackObject(8, Align(8));
   Pool<std::string> Infos;
   MCInstrDesc Opaque = {};
   Opaque.Flags = 1ull << MCID::Variadic | 1ull << MCID::UnmodeledSideEffects;
-  std::vector<unsigned> InfoOf(Names.size(), addJson(Infos, OpcodeProbe(MF, Opaque, Slot).describe()));
+  auto Describe = [&](const MCInstrDesc &Desc) {
+    return addJson(Infos, OpcodeProbe(MF, Desc, Slot).describe(Modes));
+  };
+  std::vector<unsigned> InfoOf(Names.size(), Describe(Opaque));
   for (unsigned Opcode = 0; Opcode < TII.getNumOpcodes(); ++Opcode)
-    InfoOf[OpcodeNumbers[Opcode]] = addJson(Infos, OpcodeProbe(MF, TII.get(Opcode), Slot).describe());
+    InfoOf[OpcodeNumbers[Opcode]] = Describe(TII.get(Opcode));
   return Object{{"names", join(Names, " ")},
                 {"info_of", Array(InfoOf)},
                 {"infos", std::move(Infos.Values)},
+                {"mode_count", Modes.size()},
+                {"variable_classes", std::move(Modes.Variable.Values)},
                 {"folds", describeFolds(MF)}};
 }
