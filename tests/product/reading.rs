@@ -56,8 +56,10 @@ fn what_llc_wrote_comes_back_byte_for_byte() {
 }
 
 #[test]
-fn line_ends_and_a_byte_order_mark_make_no_difference() {
-    for variant in [PICK.replace('\n', "\r\n"), PICK.replace('\n', "\r"), format!("\u{feff}{PICK}")] {
+fn line_ends_no_break_spaces_and_a_byte_order_mark_make_no_difference() {
+    for variant in
+        [PICK.replace('\n', "\r\n"), PICK.replace('\n', "\r"), format!("\u{feff}{PICK}"), PICK.replace(", ", ",\u{a0}")]
+    {
         assert_eq!(reprint(&module(&variant)), PICK);
     }
 }

@@ -42,11 +42,15 @@ impl ReadError {
         let left = &above[memrchr(b'\n', above.as_bytes()).map_or(0, |end| end + 1)..];
         let right = &below[..memchr(b'\n', below.as_bytes()).unwrap_or(below.len())];
         let column = left.chars().count() + 1;
+        let mut cause = harmless(cause.chars().take(2 * SHOWN_CHARACTERS));
+        if left.contains('\x1b') || right.starts_with('\x1b') {
+            cause.push_str("; the line has terminal escape codes, as coloured output does");
+        }
         Self {
             file: harmless(file.chars()),
             line: memchr_iter(b'\n', above.as_bytes()).count() + 1,
             column,
-            cause: harmless(cause.chars().take(2 * SHOWN_CHARACTERS)),
+            cause,
             context: [
                 harmless(left.chars().skip(column.saturating_sub(SHOWN_CHARACTERS))),
                 harmless(right.chars().take(SHOWN_CHARACTERS)),

@@ -5,15 +5,15 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr, memmem};
+use memchr::{memchr2, memmem};
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::error::{Parsed, Problem, ReadError, problem};
 use super::ir::Ir;
 use super::{RunLine, dump, header, yaml};
-use crate::mir::Function;
-use crate::target::{FunctionFacts, Target};
+use crate::mir::{Function, UnknownKind};
+use crate::target::{self, FunctionFacts, Target};
 
 /// In bytes. Offsets in a file and in what is added to it must fit 32 bits.
 const MAX_FILE_SIZE: usize = 1 << 31;
@@ -59,8 +59,9 @@ impl Module {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        if memchr(b'\r', text.as_bytes()).is_some() {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        // Text that is pasted from a web page may have no-break spaces, whose last byte is 0xA0.
+        if memchr2(b'\r', 0xA0, text.as_bytes()).is_some() {
+            text = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
         }
         let mut module = Self {
             file_name: file_name.into(),
@@ -81,6 +82,9 @@ impl Module {
         let text = Arc::clone(&self.text);
         if text.len() > MAX_FILE_SIZE {
             return problem(0, "the file is larger than 2 GiB, the most that regscope reads");
+        }
+        if text.trim_start().is_empty() {
+            return problem(0, "the file is empty");
         }
         let markers = memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
         let mut starts: Vec<usize> = [0].into_iter().chain(markers.filter(|&at| is_marker(&text[at..]))).collect();
@@ -125,13 +129,36 @@ impl Module {
             .or_else(|| self.ir.setting(&self.text, "target triple"))
             .or_else(|| self.run_line.option("march"));
         let Some(triple) = named else {
-            return problem(first.content, "nothing in this file names a target; give one with `--triple`");
+            let advice =
+                self.likely_triple(first).map_or(String::new(), |triple| format!(", such as `--triple {triple}`"));
+            return problem(
+                first.content,
+                format!("nothing in this file names a target; give one with `--triple`{advice}"),
+            );
         };
         if let Err(error) = Target::for_triple(triple) {
             return problem(self.text.find(triple).unwrap_or(0), error.to_string());
         }
         self.triple = triple.into();
         Ok(())
+    }
+
+    /// A target that knows every name in the function. It is only advice: several may, and the wrong one
+    /// would give wrong results.
+    fn likely_triple(&self, part: &Part) -> Option<String> {
+        let fits = |triple: &String| {
+            let function = self.read(part, FunctionFacts { triple: triple.clone(), ..Default::default() });
+            let is_fit = |function: Function| {
+                let mut unknown = function.unknown_facts().into_iter();
+                function.all_insts().next().is_some() && unknown.all(|fact| fact.kind == UnknownKind::DumpedMask)
+            };
+            function.is_ok_and(is_fit)
+        };
+        target::list().ok()?.into_iter().rev().map(|listing| listing.triple).find(fits)
+    }
+
+    fn read(&self, part: &Part, facts: FunctionFacts) -> Parsed<Function> {
+        if self.is_dump { dump::read(&self.text, part, facts) } else { header::read(&self.text, part, facts) }
     }
 
     fn error(&self, problem: &Problem) -> ReadError {
@@ -193,8 +220,7 @@ impl Module {
 
     pub fn function(&self, index: usize) -> Result<Function, ReadError> {
         let part = &self.parts[index];
-        let read = if self.is_dump { dump::read } else { header::read };
-        read(&self.text, part, self.facts(&part.name)).map_err(|problem| self.error(&problem))
+        self.read(part, self.facts(&part.name)).map_err(|problem| self.error(&problem))
     }
 
     /// Reads the text of a dump of one of this module's functions, with the CPU and attributes that the

@@ -2,7 +2,7 @@
 
 use regscope::mir::{LoadOptions, Module, ReadError};
 
-use super::file;
+use super::{PICK_DUMP, file};
 
 fn error(text: &str) -> ReadError {
     let module = Module::parse("bad.mir", text.into(), &LoadOptions::default());
@@ -48,6 +48,15 @@ fn faults_in_the_header_are_pointed_at() {
 #[test]
 fn a_file_without_a_target_names_the_option() {
     assert_eq!(error("---\nname: f\n...\n").cause, "nothing in this file names a target; give one with `--triple`");
+    assert!(error(PICK_DUMP).cause.contains("such as `--triple x86_64"));
+}
+
+#[test]
+fn a_file_that_is_not_plain_mir_says_what_it_is() {
+    assert_eq!(error(" \n").cause, "the file is empty");
+    assert!(
+        error("\x1b[1m---\x1b[0m\n").cause.ends_with("the line has terminal escape codes, as coloured output does")
+    );
 }
 
 #[test]
