@@ -111,6 +111,13 @@ pub(super) fn class_fault(function: &Function, inst: Inst, index: usize) -> Opti
     match operand.reg {
         _ if instr.opcode.is_debug() => None,
         Reg::None => None,
+        // Beside a stack object, a register that is never allocated may be a placeholder until the frame is laid out.
+        Reg::Phys(reg)
+            if !function.subtarget.is_allocatable(reg)
+                && instr.operands.iter().any(|other| other.stack().is_some()) =>
+        {
+            None
+        }
         Reg::Phys(reg) => needed.filter(|&needed| !target.class(needed).contains(reg)).map(|needed| {
             format!(
                 "operand {index} needs a register of the class {}, and {} is none",

@@ -22,6 +22,13 @@ impl Checker<'_> {
         if let Some(mover) = found.moved_at.or(goal.moved_at).and_then(|at| self.after.inst_at(at)) {
             reason += &format!(", by way of {}", quote(after, mover));
         }
+        if let Some(doubtful) = self.doubtful {
+            let reason = format!(
+                "cannot tell whether {} or a like one was deleted; if not this, {reason}",
+                quote(before, doubtful)
+            );
+            return Verdict::unknown(reason, Some(reader.inst));
+        }
         // An instruction that seems gone may have been folded into one that looks like a plain reload.
         let is_unpaired = matches!(expected.value, Some((Value::Shared(index), _)) if !self.shared[index].is_kept);
         if is_unpaired && !matches!(found.value, Some((Value::Undefined | Value::Initial(_), _))) {

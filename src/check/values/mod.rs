@@ -4,6 +4,7 @@
 //! itself ([`movable`]); every other instruction is paired with its like ([`pairing`]); and each read of a
 //! pair is followed back until both sides arrive at the same value ([`proof`]).
 
+mod alignment;
 mod forms;
 mod mismatch;
 mod movable;
@@ -13,6 +14,9 @@ mod proof;
 mod shapes;
 mod storage;
 
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::structure::{check_order, quote};
@@ -63,6 +67,10 @@ struct Checker<'a> {
     before: Program<'a>,
     after: Program<'a>,
     shared: Vec<SharedValue>,
+    /// Worked out only if some instruction is gone.
+    needed: OnceCell<FxHashSet<Inst>>,
+    /// An instruction before that may have been given the wrong counterpart.
+    doubtful: Option<Inst>,
 }
 
 /// `before` is the code as the allocator got it. `after` may still have virtual registers.
@@ -82,6 +90,8 @@ fn prove(before: &Function, after: &Function) -> Result<(), Verdict> {
         before: Program::new(before, before, &layouts, true),
         after: Program::new(after, before, &layouts, false),
         shared: Vec::new(),
+        needed: OnceCell::new(),
+        doubtful: None,
     };
     if let Some(reason) = checker.why_edges_differ() {
         return Err(Verdict::unknown(reason, None));
@@ -104,12 +114,8 @@ fn prove(before: &Function, after: &Function) -> Result<(), Verdict> {
 }
 
 fn why_incomparable(before: &Function, after: &Function) -> Option<String> {
-    if !std::ptr::eq(before.target, after.target) {
-        return Some(format!(
-            "the code before is for {}, and the code after for {}",
-            before.target.name(),
-            after.target.name()
-        ));
+    if (before.target.name(), before.target.llvm_version()) != (after.target.name(), after.target.llvm_version()) {
+        return Some(format!("the code before is for {:?}, and the code after for {:?}", before.target, after.target));
     }
     if let Some(obstacle) = before.obstacle().or_else(|| after.obstacle()) {
         return Some(obstacle);
@@ -180,7 +186,7 @@ fn check_reserved(before: &Function, after: &Function) -> Result<(), Verdict> {
         };
         function.all_insts().flat_map(defs).filter(|&(.., reg)| judge.subtarget.is_reserved(reg))
     }
-    let written: rustc_hash::FxHashSet<PhysReg> = reserved_defs(before, before).map(|(.., reg)| reg).collect();
+    let written: FxHashSet<PhysReg> = reserved_defs(before, before).map(|(.., reg)| reg).collect();
     let mut defs = reserved_defs(after, before);
     let Some((inst, _, reg)) = defs.find(|(_, is_implicit, reg)| !is_implicit && !written.contains(reg)) else {
         return Ok(());

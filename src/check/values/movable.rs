@@ -72,6 +72,14 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Gives each def of an instruction that has no counterpart a value.
+    pub fn define_all(&mut self, inst: Inst, mut value: impl FnMut(Reg) -> Value) {
+        self.prepare_defs(inst);
+        for (_, def) in self.function[inst].regs().filter(|(_, operand)| operand.is_def()) {
+            self.write_value(&self.spans(def), self.position(inst), value(def.reg));
+        }
+    }
+
     /// Empty where the code before says that the value does not matter.
     pub fn read_spans(&self, operand: RegOperand) -> Spans {
         if self.is_reference && operand.is_use() && operand.is_undef() { Spans::new() } else { self.spans(operand) }

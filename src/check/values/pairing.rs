@@ -1,6 +1,7 @@
 //! Pairs the instructions that must stay, block by block. Each pair shares its results, and claims that
 //! it reads the same on both sides.
 
+use super::alignment::{self, Aligner};
 use super::forms::{Form, Key};
 use super::program::{Point, Program, Value};
 use super::proof::{Claim, Found, Reader};
@@ -20,62 +21,35 @@ impl Checker<'_> {
             program.function.insts(block).filter(|&inst| !program.run_movable(inst)).collect()
         };
         let (olds, news) = (fixed(&mut self.before, blocks[0]), fixed(&mut self.after, blocks[1]));
-        let (before, after) = (self.before.function, self.after.function);
-        let mut news = &news[..];
-        for (position, &old) in olds.iter().enumerate() {
-            let may_be_gone = olds.len() - position > news.len() && before.is_safe_to_move(old, false);
-            let is_dead = |function: &crate::mir::Function, inst: Inst| {
-                function[inst].regs().all(|(_, operand)| operand.is_use() || operand.is_dead())
+        let Checker { before, after, .. } = &*self;
+        let needed = || {
+            self.needed
+                .get_or_init(|| alignment::needed(Program::new(before.function, before.function, before.layouts, true)))
+        };
+        let alignment = Aligner { before, after, olds: &olds, news: &news }.align(|inst| needed().contains(&inst))?;
+        self.doubtful = self.doubtful.or(alignment.doubtful);
+        for (old, new) in olds.into_iter().zip(alignment.counterparts) {
+            let Some(new) = new else {
+                let shared = &mut self.shared;
+                self.before.define_all(old, |reg| new_value(shared, reg, false));
+                continue;
             };
-            let candidate = news.first().filter(|&&new| !(may_be_gone && is_dead(before, old) && !is_dead(after, new)));
-            let mappings =
-                candidate.map(|&new| Shapes { before: &self.before, after: &self.after, old, new }.mappings());
-            match (mappings.filter(|mappings| !mappings.is_empty()), news.first()) {
-                (Some(mappings), Some(&new)) => {
-                    self.check_constraints(old, new, &mappings[0])?;
-                    let claims = mappings.iter().map(|mapping| self.claims(blocks, old, new, mapping));
-                    readings.push(claims.collect::<Result<_, _>>()?);
-                    self.share_results(old, new, &mappings[0])?;
-                    news = &news[1..];
-                }
-                _ if may_be_gone => self.drop_results(old),
-                (_, Some(&new)) => {
-                    let reason = format!("cannot follow how {} became {}", quote(before, old), quote(after, new));
-                    return Err(Verdict::unknown(reason, Some(new)));
-                }
-                (_, None) => {
-                    return Err(Verdict::unknown(format!("cannot find {} after allocation", quote(before, old)), None));
-                }
-            }
+            let mappings = Shapes { before: &self.before, after: &self.after, old, new }.mappings();
+            self.check_constraints(old, new, &mappings[0])?;
+            let claims = mappings.iter().map(|mapping| self.claims(blocks, old, new, mapping));
+            readings.push(claims.collect::<Result<_, _>>()?);
+            self.share_results(old, new, &mappings[0])?;
         }
-        match news.first() {
-            Some(&new) => {
-                Err(Verdict::unknown(format!("cannot find {} before allocation", quote(after, new)), Some(new)))
-            }
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// The unwinder sets the live-ins that a landing pad had from the start.
     fn enter_landing_pad(&mut self, [old, new]: [Block; 2]) {
         let data = &self.before.function[old];
         for &(reg, _) in data.live_ins.iter().filter(|_| data.is_landing_pad) {
-            let (value, spans) = (self.new_value(reg.into(), true), self.before.layouts.physical(reg));
+            let (value, spans) = (new_value(&mut self.shared, reg.into(), true), self.before.layouts.physical(reg));
             self.before.write_value(&spans, self.before.start(old), value);
             self.after.write_value(&spans, self.after.start(new), value);
-        }
-    }
-
-    fn new_value(&mut self, reg: Reg, is_kept: bool) -> Value {
-        self.shared.push(SharedValue { reg, is_kept });
-        Value::Shared(self.shared.len() - 1)
-    }
-
-    fn drop_results(&mut self, old: Inst) {
-        self.before.prepare_defs(old);
-        for (_, def) in self.before.function[old].regs().filter(|(_, operand)| operand.is_def()) {
-            let value = self.new_value(def.reg, false);
-            self.before.write_value(&self.before.spans(def), self.before.position(old), value);
         }
     }
 
@@ -185,7 +159,7 @@ impl Checker<'_> {
                 let reason = format!("cannot follow the result that {} stores", quote(self.after.function, new));
                 return Err(Verdict::unknown(reason, Some(new)));
             };
-            let value = self.new_value(operand.reg().unwrap_or_default().reg, true);
+            let value = new_value(&mut self.shared, operand.reg().unwrap_or_default().reg, true);
             self.before.write_value(&written, self.before.position(old), value);
             self.after.write_value(&found, self.after.position(new), value);
         }
@@ -231,6 +205,11 @@ impl Checker<'_> {
         }
         Ok(())
     }
+}
+
+fn new_value(shared: &mut Vec<SharedValue>, reg: Reg, is_kept: bool) -> Value {
+    shared.push(SharedValue { reg, is_kept });
+    Value::Shared(shared.len() - 1)
 }
 
 /// 0 or -1, for an IR constant whose bits are all the same.

@@ -280,3 +280,20 @@ fn a_statepoint_may_keep_a_pointer_in_its_slot() {
     };
     allocation.is_wrong_with("MOV64rm %stack.0", "MOV64rm %stack.1", "but it finds the value that $rdi had on entry");
 }
+
+#[test]
+fn a_dead_instruction_may_go_though_the_next_looks_the_same() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $edi, $esi
+            %0:gr32 = POPCNT32rr $edi, implicit-def $eflags
+            %1:gr32 = POPCNT32rr $esi, implicit-def $eflags
+            RET 0, implicit %1",
+        after: "bb.0:
+            liveins: $edi, $esi
+            $eax = POPCNT32rr $esi, implicit-def $eflags
+            RET 0, implicit $eax",
+    };
+    allocation.is_wrong_with("$eax = POPCNT32rr $esi, implicit-def $eflags", "", "which is gone");
+}
