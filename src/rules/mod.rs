@@ -2,8 +2,14 @@
 
 mod aarch64;
 mod allocation;
+mod amdgpu;
+mod arm;
+mod avr;
+mod branches;
+mod hexagon;
 mod lowering;
 pub mod meaning;
+mod powerpc;
 mod riscv;
 mod x86;
 
@@ -28,6 +34,11 @@ fn of(function: &Function) -> &'static dyn Rules {
         "x86_64" | "i386" => &x86::X86,
         "aarch64" => &aarch64::AArch64,
         "riscv64" | "riscv32" => &riscv::RiscV,
+        "amdgcn" => &amdgpu::Amdgpu,
+        "arm" => &arm::Arm,
+        "avr" => &avr::Avr,
+        "hexagon" => &hexagon::Hexagon,
+        "powerpc64" => &powerpc::PowerPc,
         _ => &Generic,
     }
 }

@@ -88,16 +88,19 @@ impl<'a> Gpu<'a> {
         &self.subtarget.facts().calling_convention
     }
 
+    fn is_entry(&self) -> bool {
+        self.convention().starts_with("amdgpu_") && !self.convention().starts_with("amdgpu_gfx")
+    }
+
     fn is_wave32(&self) -> bool {
         self.has("wavefrontsize32") || (self.generation >= 10 && !self.has("wavefrontsize64"))
     }
 
     fn base_pointer(&self) -> Option<&'static str> {
         let facts = self.subtarget.facts();
-        let is_callable = !self.convention().starts_with("amdgpu_") || self.convention() == "amdgpu_gfx";
         let realigns =
             facts.frame.max_align > self.subtarget.stack_align().into() || facts.attribute("stackrealign").is_some();
-        (is_callable && realigns).then_some("sgpr34")
+        (!self.is_entry() && realigns).then_some("sgpr34")
     }
 
     fn most_waves(&self) -> u32 {
@@ -130,14 +133,20 @@ impl<'a> Gpu<'a> {
             8.. => (102, 112, 800, 16),
             _ => (104, 104, 512, 8),
         };
-        let has_flat_scratch = self.generation >= 7 || self.subtarget.facts().triple.contains("amdhsa");
+        let facts = self.subtarget.facts();
+        let sets_up_flat_scratch = self.has("architected-flat-scratch")
+            || (self.is_entry()
+                && (self.has("enable-flat-scratch")
+                    || (facts.triple.contains("amdhsa") && facts.attribute("amdgpu-no-flat-scratch-init").is_none())));
+        let features = facts.attribute("target-features").unwrap_or(&facts.features);
         let special = match self.generation {
             10.. => 2,
-            8.. => 6,
-            _ if has_flat_scratch => 4,
+            8.. if sets_up_flat_scratch => 6,
+            7 if sets_up_flat_scratch => 4,
+            _ if self.has("xnack-support") && !features.contains("-xnack") => 4,
             _ => 2,
         };
-        let trap = if self.has("trap-handler") || self.subtarget.facts().triple.contains("amdhsa") { 16 } else { 0 };
+        let trap = if self.has("trap-handler") || facts.triple.contains("amdhsa") { 16 } else { 0 };
         let share = |waves: u32| (total / waves).saturating_sub(trap) / granule * granule;
         let (least, most) = self.waves();
         let (mut budget, floor) = match self.generation {

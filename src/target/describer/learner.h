@@ -148,6 +148,40 @@ class Learner {
     return Result;
   }
 
+  Situation with(Situation S, const Conditions &All) const {
+    for (Condition C : All)
+      S = with(S, C);
+    return S;
+  }
+
+  // A wrong guess about a reserved register breaks code. So where one exception releases a
+  // register and another reserves it, the two are tried together, until no such pair is left.
+  void settleReservations() {
+    size_t FirstRegister = PlainAnswers.size() - RegisterCount;
+    auto Disagree = [&](const Exception &A, const Exception &B) {
+      return any_of(A.Changed, [&](unsigned I) {
+        return I >= FirstRegister && A.Truth[I] != B.Truth[I] && binary_search(B.Changed, I);
+      });
+    };
+    std::set<Situation> Tried;
+    for (bool Again = true; Again;) {
+      std::set<Situation> Untried;
+      for (auto A = Exceptions.begin(); A != Exceptions.end(); ++A)
+        for (auto B = Exceptions.begin(); B != A; ++B)
+          if (Disagree(*A, *B)) {
+            Conditions Both;
+            std::set_union(A->When.begin(), A->When.end(), B->When.begin(), B->When.end(),
+                           std::back_inserter(Both));
+            Situation S = with(Lab.Plain, Both);
+            if (conditions(S) == Both && Tried.insert(S).second)
+              Untried.insert(S);
+          }
+      for (const Situation &S : Untried)
+        learn(S);
+      Again = !Untried.empty();
+    }
+  }
+
   Json describe(Condition C) const {
     if (C.first < 0)
       return Object{{"Feature", Array{C.second, !Lab.Plain.Features[C.second]}}};
@@ -180,9 +214,8 @@ public:
 
     // Some features matter only to a function with a frame pointer and a base pointer.
     Situation Framed = Lab.Plain;
-    for (auto [A, Choice] : zip(Lab.Axes, Framed.Choices))
-      if (A.Name == "max-align" || A.Name == "dynamic-allocas")
-        Choice = A.Values.size() - 1;
+    for (size_t A : {Lab.axis("max-align"), Lab.axis("dynamic-allocas")})
+      Framed.Choices[A] = Lab.Axes[A].Values.size() - 1;
     for (Condition C : OfSubtarget) {
       learn(with(Lab.Plain, C));
       learn(with(Framed, C));
@@ -206,6 +239,7 @@ public:
       for (unsigned Function = 0; Function < 30; ++Function)
         learn(mixed(mixed(Subtarget, relevant(true), 2), OfFrame, 5));
     }
+    settleReservations();
   }
 
   void write(Object &Into) const {

@@ -23,7 +23,7 @@ struct Situation {
   std::vector<unsigned> Choices;
 
   bool operator<(const Situation &Other) const {
-    return std::tie(Choices, Features) < std::tie(Other.Choices, Other.Features);
+    return std::tie(Features, Choices) < std::tie(Other.Features, Other.Choices);
   }
 };
 
@@ -33,6 +33,18 @@ inline const std::pair<const char *, const char *> Systems[] = {
     {"android", "unknown-linux-android"}, {"fuchsia", "unknown-fuchsia"},
     {"aix", "ibm-aix"},                 {"zos", "ibm-zos"},
     {"amdpal", "amd-amdpal"}};
+
+inline std::vector<std::string> abiNames(const Triple &T) {
+  if (T.isRISCV64() || T.isLoongArch64())
+    return {"", "lp64", "lp64f", "lp64d", T.isRISCV() ? "lp64e" : "lp64s"};
+  if (T.isRISCV32() || T.isLoongArch32())
+    return {"", "ilp32", "ilp32f", "ilp32d", T.isRISCV() ? "ilp32e" : "ilp32s"};
+  if (T.isPPC64())
+    return {"", "elfv1", "elfv2"};
+  if (T.isARM())
+    return {"", "aapcs", "apcs-gnu"};
+  return {""};
+}
 
 // IR's spelling of each calling convention, by number.
 inline std::vector<std::string> conventionNames(Machine &M) {
@@ -169,8 +181,7 @@ public:
     Features = Default.getAllProcessorFeatures();
     Axes = {{"cpu", {""}},
             {"system", {""}},
-            {"abi", {"", "lp64", "lp64f", "lp64d", "lp64e", "lp64s", "ilp32", "ilp32f", "ilp32d",
-                     "ilp32e", "elfv1", "elfv2", "apcs-gnu"}},
+            {"abi", abiNames(Triple(TripleText))},
             {"convention", conventionNames(Base), false,
              [](Function &F, unsigned Number, auto &) { F.setCallingConv(Number); }}};
     for (auto [Name, Suffix] : Systems)
@@ -217,10 +228,14 @@ public:
     return S;
   }
 
-  // Nothing, if the target refuses the situation.
+  size_t axis(StringRef Name) const {
+    return find_if(Axes, [&](const Axis &A) { return A.Name == Name; }) - Axes.begin();
+  }
+
+  // Nothing, if the situation cannot arise or the target refuses it.
   std::optional<Answers> ask(const Situation &S) {
     Machine *M = machine(S);
-    if (!M)
+    if (!M || (S.Choices[axis("call-frame-size")] && S.Choices[axis("call-frame-unknown")]))
       return {};
     Function *F = function(*M, S);
     std::optional<Answers> Result;
