@@ -128,42 +128,39 @@ impl<'a> Gpu<'a> {
     }
 
     fn scalar_budget(&self) -> u32 {
-        let (addressable, with_special, total, granule) = match self.generation {
-            10.. => (106, 108, 800, 8),
-            8.. => (102, 112, 800, 16),
-            _ => (104, 104, 512, 8),
-        };
+        let (least, most) = self.waves();
         let facts = self.subtarget.facts();
-        let sets_up_flat_scratch = self.has("architected-flat-scratch")
-            || (self.is_entry()
-                && (self.has("enable-flat-scratch")
-                    || (facts.triple.contains("amdhsa") && facts.attribute("amdgpu-no-flat-scratch-init").is_none())));
+        let trap = if self.has("trap-handler") && facts.triple.contains("amdhsa") { 16 } else { 0 };
+        let share = |waves: u32| match self.generation {
+            10.. => 108,
+            8.. => ((800 / waves - trap) / 16 * 16).min(112),
+            _ => ((512 / waves - trap) / 8 * 8).min(104),
+        };
+        let floor = if self.generation >= 10 || most == self.most_waves() { 0 } else { share(most + 1) + 1 };
+        let special = self.special_scalars();
+        let budget = match self.pair("amdgpu-num-sgpr") {
+            _ if self.has("sgpr-init-bug") => 96,
+            Some((asked, _)) if asked > special && (floor..=share(least)).contains(&asked) => asked,
+            _ => share(least),
+        };
+        let addressable = if (8..10).contains(&self.generation) { 102 } else { 106 };
+        (budget - special).min(addressable).min(share(least))
+    }
+
+    /// How much of the scalar budget goes to VCC, the flat scratch pointer and the XNACK mask.
+    fn special_scalars(&self) -> u32 {
+        let facts = self.subtarget.facts();
+        let by_abi = facts.triple.contains("amdhsa") && facts.attribute("amdgpu-no-flat-scratch-init").is_none();
+        let has_flat_scratch =
+            self.has("architected-flat-scratch") || (self.is_entry() && (by_abi || self.has("enable-flat-scratch")));
         let features = facts.attribute("target-features").unwrap_or(&facts.features);
-        let special = match self.generation {
+        match self.generation {
             10.. => 2,
-            8.. if sets_up_flat_scratch => 6,
-            7 if sets_up_flat_scratch => 4,
+            8.. if has_flat_scratch => 6,
+            7 if has_flat_scratch => 4,
             _ if self.has("xnack-support") && !features.contains("-xnack") => 4,
             _ => 2,
-        };
-        let trap = if self.has("trap-handler") || facts.triple.contains("amdhsa") { 16 } else { 0 };
-        let share = |waves: u32| (total / waves).saturating_sub(trap) / granule * granule;
-        let (least, most) = self.waves();
-        let (mut budget, floor) = match self.generation {
-            10.. => (with_special, 0),
-            _ if most == self.most_waves() => (share(least).min(with_special), 0),
-            _ => (share(least).min(with_special), (share(most + 1) + 1).min(addressable)),
-        };
-        if let Some((asked, _)) = self.pair("amdgpu-num-sgpr")
-            && asked > special
-            && (floor..=budget).contains(&asked)
-        {
-            budget = asked;
         }
-        if self.has("sgpr-init-bug") {
-            budget = 96;
-        }
-        (budget - special).min(addressable)
     }
 
     /// How many VGPRs and how many AGPRs the function may use.
@@ -193,7 +190,9 @@ impl<'a> Gpu<'a> {
             budget = asked.saturating_mul(if is_unified { 2 } else { 1 }).max(floor).min(budget);
         }
         if !is_unified {
-            return (budget, if self.has("mai-insts") { budget } else { 0 });
+            // Copies between AGPRs go through a VGPR, which is the last unless the function names one.
+            let takes_last = self.info("vgprForAGPRCopy").is_none_or(|name| !name.contains("vgpr"));
+            return if self.has("mai-insts") { (budget - u32::from(takes_last), budget) } else { (budget, 0) };
         }
         let (least, most) = match self.pair("amdgpu-agpr-alloc") {
             Some((least, most)) => (least.min(256).next_multiple_of(4), most.unwrap_or(u32::MAX)),

@@ -21,7 +21,8 @@ fn written_architecture(triple: &str) -> &str {
 
 /// The family of operating systems, by the describer's name for it.
 pub(super) fn system(triple: &str) -> &'static str {
-    const FAMILIES: [(&str, &[&str]); 8] = [
+    const FAMILIES: [(&str, &[&str]); 9] = [
+        ("x32", &["gnux32", "muslx32"]),
         ("android", &["android", "ohos"]),
         ("linux", &["linux"]),
         ("darwin", &["darwin", "macos", "ios", "tvos", "watchos", "xros", "driverkit"]),

@@ -67,13 +67,18 @@ impl Case {
 
     fn assert_agrees(&self, subtarget: &Subtarget) {
         let target = subtarget.target();
-        let order = subtarget.order(target.class_by_name(self.class).unwrap());
+        let class = target.class_by_name(self.class).unwrap();
+        let order = subtarget.order(class);
         let mut ours: Vec<_> = order.iter().map(|&reg| target.reg_name(reg)).collect();
         let mut theirs = self.registers_of_llc(ours.len()).unwrap_or_else(|| panic!("too many in {self:?}"));
         ours.sort_unstable();
         theirs.sort_unstable();
         assert_eq!(ours, theirs, "{self:?}");
-        assert_eq!(self.registers_of_llc(ours.len() + 1), None, "too few in {self:?}");
+        // With one value more, llc runs out or turns to a wider class.
+        let with_more = self.registers_of_llc(ours.len() + 1).unwrap_or_default();
+        let mut in_class =
+            with_more.iter().filter(|name| target.class(class).contains(target.reg_by_name(name).unwrap()));
+        assert_eq!(in_class.find(|name| !ours.contains(&name.as_str())), None, "{self:?}");
     }
 }
 

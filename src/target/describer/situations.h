@@ -32,7 +32,7 @@ inline const std::pair<const char *, const char *> Systems[] = {
     {"darwin", "apple-macosx"},         {"windows", "pc-windows-msvc"},
     {"android", "unknown-linux-android"}, {"fuchsia", "unknown-fuchsia"},
     {"aix", "ibm-aix"},                 {"zos", "ibm-zos"},
-    {"amdpal", "amd-amdpal"}};
+    {"amdpal", "amd-amdpal"},           {"x32", "unknown-linux-gnux32"}};
 
 inline std::vector<std::string> abiNames(const Triple &T) {
   if (T.isRISCV64() || T.isLoongArch64())

@@ -1,6 +1,7 @@
 // What every part of the describer uses: crash recovery, JSON helpers and a scratch function.
 #pragma once
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
