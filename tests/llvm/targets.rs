@@ -166,7 +166,7 @@ fn an_imported_target_has_the_registers_that_llc_uses() {
 }
 
 #[test]
-#[ignore = "takes a minute, and holds only for the very build of LLVM that was described"]
+#[ignore = "takes minutes, and holds only for the very build of LLVM that was described"]
 fn built_in_descriptions_are_current() {
     let fresh = Path::new(env!("CARGO_TARGET_TMPDIR")).join("descriptions");
     let committed = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/target/descriptions");

@@ -123,6 +123,11 @@ class Learner {
     return S;
   }
 
+  Situation onCpu(Situation S, unsigned Cpu) const {
+    S.Features = Lab.CpuFeatures[Cpu];
+    return with(S, {CpuAxis, Cpu});
+  }
+
   // The width of registers belongs to the triple, and so to another description.
   static bool selectsMode(StringRef Feature) {
     return Feature.ends_with("bit-mode") || Feature == "32bit" || Feature == "64bit";
@@ -221,10 +226,8 @@ public:
       learn(with(Framed, C));
     }
     for (unsigned Cpu = 1; Cpu < Lab.Cpus.size(); ++Cpu)
-      for (Situation S : {Lab.Plain, Framed}) {
-        S.Features = Lab.CpuFeatures[Cpu];
-        learn(with(S, {CpuAxis, Cpu}));
-      }
+      for (const Situation &S : {Lab.Plain, Framed})
+        learn(onCpu(S, Cpu));
 
     for (Condition First : relevant(false))
       for (Condition Second : OfFunction)
@@ -234,10 +237,16 @@ public:
         if (First < Second)
           for (const Situation &S : {Lab.Plain, Framed})
             learn(with(with(S, First), Second));
-    for (unsigned Round = 0; Round < 150; ++Round) {
-      Situation Subtarget = mixed(Lab.Plain, relevant(false), 4);
+    // Mixtures go on until they have long taught nothing, or have used up the effort allowed.
+    size_t Rounds = std::min<size_t>(3000, 4'000'000 / PlainAnswers.size());
+    for (unsigned Round = 0, Quiet = 0; Round < Rounds && Quiet < 300; ++Round, ++Quiet) {
+      size_t Before = Exceptions.size();
+      Situation Start = onCpu(Lab.Plain, Round % 2 ? Random() % Lab.Cpus.size() : 0);
+      Situation Subtarget = mixed(Start, relevant(false), 4);
       for (unsigned Function = 0; Function < 30; ++Function)
         learn(mixed(mixed(Subtarget, relevant(true), 2), OfFrame, 5));
+      if (Exceptions.size() != Before)
+        Quiet = 0;
     }
     settleReservations();
   }
