@@ -24,6 +24,17 @@ pub struct Segment {
     pub value: ValueId,
 }
 
+impl Segment {
+    /// Lets `earlier` absorb this segment if they touch and have one value. Made for `dedup_by`.
+    pub fn fuse_into(&mut self, earlier: &mut Self) -> bool {
+        let fuses = self.value == earlier.value && self.start <= earlier.end;
+        if fuses {
+            earlier.end = earlier.end.max(self.end);
+        }
+        fuses
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LiveRange {
     /// Sorted and disjoint. Touching segments of one value are fused.
@@ -58,6 +69,15 @@ impl Query {
 }
 
 impl LiveRange {
+    /// A range of values that nothing reads yet, numbered in the given order.
+    pub fn of_dead_defs(defs: impl IntoIterator<Item = Slot>) -> Self {
+        let mut range = Self::default();
+        for def in defs {
+            range.add_dead_def(def);
+        }
+        range
+    }
+
     pub fn is_empty(&self) -> bool {
         self.segments.is_empty()
     }
@@ -186,6 +206,49 @@ impl LiveRange {
         self.segments.drain(first + 1..first + count);
     }
 
+    /// Adds segments, in any order, in one pass if there are many.
+    pub fn add_segments(&mut self, new: &[Segment]) {
+        if new.len() <= 4 {
+            return new.iter().for_each(|&segment| self.add_segment(segment));
+        }
+        self.segments.extend_from_slice(new);
+        self.segments.sort_by_key(|segment| segment.start);
+        self.segments.dedup_by(Segment::fuse_into);
+    }
+
+    /// Extends the last value that is live in `[start, point)` up to `point`, and returns it.
+    pub fn extend_in_block(&mut self, start: Slot, point: Slot) -> Option<ValueId> {
+        let index = self.segments.partition_point(|segment| segment.start < point).checked_sub(1)?;
+        let Segment { end, value, .. } = Some(self.segments[index]).filter(|segment| segment.end > start)?;
+        if end < point {
+            let joins_next =
+                self.segments.get(index + 1).is_some_and(|next| (next.start, next.value) == (point, value));
+            self.segments[index].end = if joins_next { self.segments.remove(index + 1).end } else { point };
+        }
+        Some(value)
+    }
+
+    /// Whether a segment is all that there is of a value that nothing reads.
+    pub fn is_dead(&self, segment: Segment) -> bool {
+        segment.end == self.def(segment.value).dead()
+    }
+
+    pub fn has_dead_value(&self) -> bool {
+        self.segments.iter().any(|&segment| self.is_dead(segment))
+    }
+
+    /// Makes the merges that nothing reads unused.
+    pub fn remove_dead_merges(&mut self) {
+        self.segments.retain(|segment| {
+            let def = &mut self.defs[segment.value.index()];
+            let is_dead = def.is_block() && segment.end == def.dead();
+            if is_dead {
+                *def = Slot::NONE;
+            }
+            !is_dead
+        });
+    }
+
     /// Removes `[start, end)`, which must lie within one segment.
     pub fn remove_segment(&mut self, start: Slot, end: Slot) {
         let index = self.find(start);
@@ -239,4 +302,20 @@ pub struct Interval {
     pub main: LiveRange,
     /// In LLVM's printed order: a new one goes to the front.
     pub subs: Vec<SubRange>,
+}
+
+impl Interval {
+    pub fn remove_empty_sub_ranges(&mut self) {
+        self.subs.retain(|sub| !sub.range.is_empty());
+    }
+
+    /// Removes the value that the instruction at `slot` defines, from the sub-ranges too.
+    pub fn remove_def_at(&mut self, slot: Slot) {
+        for range in std::iter::once(&mut self.main).chain(self.subs.iter_mut().map(|sub| &mut sub.range)) {
+            if let Some(value) = range.value_at(slot).filter(|&value| range.def(value).same_instr(slot)) {
+                range.remove_value(value);
+            }
+        }
+        self.remove_empty_sub_ranges();
+    }
 }

@@ -1,0 +1,132 @@
+//! The dominator tree.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+
+use crate::mir::{Block, Function};
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Node {
+    /// One more than the position in reverse post-order; 0 if unreachable.
+    rank: u32,
+    parent: PackedOption<Block>,
+    /// The subtree is `tree_order[position..position + size]`.
+    position: u32,
+    size: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Dominators {
+    nodes: SecondaryMap<Block, Node>,
+    order: Vec<Block>,
+    tree_order: Vec<Block>,
+}
+
+impl Dominators {
+    /// The iterative algorithm of Cooper, Harvey and Kennedy.
+    pub fn compute(function: &Function) -> Self {
+        let order = reverse_post_order(function);
+        let mut tree = Self { nodes: SecondaryMap::new(), tree_order: order.clone(), order };
+        tree.nodes.resize(function.blocks.len());
+        for (rank, &block) in (1..).zip(&tree.order) {
+            tree.nodes[block] = Node { rank, size: 1, ..Node::default() };
+        }
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in tree.order.iter().skip(1) {
+                let is_placed = |&block: &Block| tree.idom(block).is_some() || tree.nodes[block].rank == 1;
+                let placed = function[block].predecessors.iter().copied().filter(is_placed);
+                let parent = placed.reduce(|one, other| tree.nearest_common(one, other));
+                changed |= parent != tree.idom(block);
+                tree.nodes[block].parent = parent.into();
+            }
+        }
+        tree.number_subtrees();
+        tree
+    }
+
+    fn number_subtrees(&mut self) {
+        for &block in self.order.iter().rev() {
+            if let Some(parent) = self.idom(block) {
+                self.nodes[block].position = self.nodes[parent].size;
+                self.nodes[parent].size += self.nodes[block].size;
+            }
+        }
+        for &block in &self.order {
+            self.nodes[block].position += self.idom(block).map_or(0, |parent| self.nodes[parent].position);
+            self.tree_order[self.nodes[block].position as usize] = block;
+        }
+    }
+
+    /// The reachable blocks, by a depth-first walk that takes successors in listed order.
+    pub fn reverse_post_order(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// The position in reverse post-order, unless the block is unreachable.
+    pub fn rank(&self, block: Block) -> Option<usize> {
+        (self.nodes[block].rank as usize).checked_sub(1)
+    }
+
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.rank(block).is_some()
+    }
+
+    pub fn idom(&self, block: Block) -> Option<Block> {
+        self.nodes[block].parent.expand()
+    }
+
+    /// A block dominates itself, and every block dominates an unreachable one.
+    pub fn dominates(&self, upper: Block, lower: Block) -> bool {
+        let (upper, lower) = (self.nodes[upper], self.nodes[lower]);
+        lower.rank == 0 || lower.position.wrapping_sub(upper.position) < upper.size
+    }
+
+    /// The nearest block that dominates both.
+    pub fn nearest_common(&self, mut one: Block, mut other: Block) -> Block {
+        while one != other {
+            if self.nodes[one].rank < self.nodes[other].rank {
+                std::mem::swap(&mut one, &mut other);
+            }
+            match self.idom(one).filter(|_| self.is_reachable(other)) {
+                Some(parent) => one = parent,
+                None => break,
+            }
+        }
+        one
+    }
+
+    /// The blocks that `block` dominates, itself first and each before its own descendants.
+    pub fn subtree(&self, block: Block) -> &[Block] {
+        let Node { position, size, .. } = self.nodes[block];
+        &self.tree_order[position as usize..][..size as usize]
+    }
+
+    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
+        let mut rest = self.subtree(block).get(1..).unwrap_or_default();
+        std::iter::from_fn(move || {
+            let child = *rest.first()?;
+            rest = &rest[self.nodes[child].size as usize..];
+            Some(child)
+        })
+    }
+}
+
+fn reverse_post_order(function: &Function) -> Vec<Block> {
+    let mut order = Vec::with_capacity(function.layout.len());
+    let Some(&entry) = function.layout.first() else { return order };
+    let mut seen = SecondaryMap::<Block, bool>::with_capacity(function.blocks.len());
+    seen[entry] = true;
+    let mut path = vec![(entry, function[entry].successors.iter())];
+    while let Some((block, successors)) = path.last_mut() {
+        if let Some(&next) = successors.find(|&&next| !seen[next]) {
+            seen[next] = true;
+            path.push((next, function[next].successors.iter()));
+        } else {
+            order.push(*block);
+            path.pop();
+        }
+    }
+    order.reverse();
+    order
+}
