@@ -138,11 +138,14 @@ pub fn run(function: Function, passes: &[Pass], plan: &Plan) -> Timeline {
 
 /// Runs passes within a recording that is under way.
 pub fn run_on(rec: &mut Recorder, passes: &[Pass]) -> Result<(), Failure> {
+    if let Some(obstacle) = passes.first().and_then(|_| rec.function.obstacle()) {
+        return Err(Failure::new(obstacle));
+    }
     for pass in passes {
-        bundles::apply_edits(rec).ok();
+        bundles::apply_edits(rec)?;
         let scope = rec.event(Kind::PASS, pass.name()).nest();
         pass.run(rec)?;
         rec.end(scope);
     }
-    Ok(())
+    bundles::apply_edits(rec)
 }

@@ -45,7 +45,7 @@ impl Timeline {
         &self.events
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (EventId, &Event)> + Clone {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (EventId, &Event)> + ExactSizeIterator + Clone {
         self.events.iter().enumerate().map(|(index, event)| (EventId(index as u32), event))
     }
 

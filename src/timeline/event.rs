@@ -45,8 +45,13 @@ impl Event {
 
     /// One line that says what happened, from its kind's template.
     pub fn headline(&self, state: &State) -> String {
+        self.render(self.kind.info().headline, state)
+    }
+
+    /// Fills in a template, in the notation of [`super::KindInfo::headline`].
+    pub fn render(&self, template: &str, state: &State) -> String {
         let mut line = String::new();
-        for (index, part) in self.kind.info().headline.split(['[', ']']).enumerate() {
+        for (index, part) in template.split(['[', ']']).enumerate() {
             let is_optional = index % 2 == 1;
             let pieces = || part.split(['{', '}']).enumerate().map(|(index, piece)| (index % 2 == 1, piece));
             let is_missing = |key| matches!(self.get(key), Value::None | Value::Flag(false));

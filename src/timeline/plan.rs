@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use super::{DelegateFactory, EventId};
+use super::{DelegateFactory, EventId, IntoValue, State};
 use crate::mir::{Inst, VirtReg};
 use crate::target::PhysReg;
 
@@ -30,6 +30,31 @@ pub enum Edit {
     /// Bundle the first instruction, the second, and all between them.
     Bundle(Inst, Inst),
     Unbundle(Inst),
+}
+
+impl Edit {
+    /// The virtual register that it is about.
+    pub fn reg(self) -> Option<VirtReg> {
+        match self {
+            Self::Force(reg, _) | Self::Spill(reg) | Self::Split(reg, _) | Self::Weight(reg, _) => Some(reg),
+            _ => None,
+        }
+    }
+
+    pub fn describe(self, state: &State) -> String {
+        let function = &state.function;
+        let at = |inst: Inst| inst.into_value(state).show(state).to_string();
+        match self {
+            Self::Force(reg, register) => format!("force {} into {}", function.show(reg), function.show(register)),
+            Self::Spill(reg) => format!("spill {}", function.show(reg)),
+            Self::Split(reg, inst) => format!("split {} before {}", function.show(reg), at(inst)),
+            Self::Weight(reg, weight) => format!("give {} the weight {weight}", function.show(reg)),
+            Self::Reserve(register) => format!("reserve {}", function.show(register)),
+            Self::Greedy(greedy) => format!("go on with the {} allocator", if greedy { "greedy" } else { "basic" }),
+            Self::Bundle(first, last) => format!("bundle from {} to {}", at(first), at(last)),
+            Self::Unbundle(inst) => format!("unbundle {}", at(inst)),
+        }
+    }
 }
 
 #[derive(Clone)]

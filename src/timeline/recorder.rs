@@ -119,8 +119,7 @@ impl Recorder {
         self.tell_deciders();
         self.activate_interventions();
         if self.events.len() as u32 > self.event_budget {
-            let message = format!("more than {} events were recorded", self.event_budget);
-            resume_unwind(Box::new(Failure::new(message).marked("over_budget")));
+            resume_unwind(Box::new(self.over_budget()));
         }
         if self.interrupt.load(Ordering::Relaxed) {
             resume_unwind(Box::new(Failure::new("interrupted").marked("interrupted")));
@@ -200,6 +199,30 @@ impl Recorder {
             let subject = self.open.last().map_or(Value::None, |parent| self.events[parent.index()].subject.clone());
             self.event(Kind::UPDATE, subject);
         }
+    }
+
+    /// Names the registers that the latest events are about again and again.
+    #[cold]
+    fn over_budget(&self) -> Failure {
+        let mut recent: Vec<_> = self
+            .events
+            .iter()
+            .rev()
+            .take(10_000)
+            .filter_map(|event| event.subject.virt())
+            .map(|reg| self.original(reg))
+            .collect();
+        recent.sort();
+        let cycling: Vec<_> =
+            recent.chunk_by(PartialEq::eq).filter(|run| run.len() * 50 >= recent.len()).map(|run| run[0]).collect();
+        let mut failure =
+            Failure::new(format!("more than {} events were recorded", self.event_budget)).marked("over_budget");
+        if !cycling.is_empty() {
+            let names: Vec<_> = cycling.iter().map(|&reg| self.function.show(reg)).collect();
+            failure.message += &format!("; these registers keep coming back: {}", names.join(", "));
+        }
+        failure.facts.extend(cycling.into_iter().map(|reg| Fact::new("cycling", reg, self)));
+        failure
     }
 
     fn newest_mut(&mut self) -> &mut Event {

@@ -87,6 +87,15 @@ impl State {
         reg.phys().or_else(|| self.assigned(reg.virt()?))
     }
 
+    /// Several rules look at this hint and no other.
+    pub fn first_hint(&self, reg: VirtReg) -> Option<Reg> {
+        self.function[reg].hints.first().copied()
+    }
+
+    pub fn is_withheld(&self, register: PhysReg) -> bool {
+        self.withheld.iter().any(|&withheld| self.function.target.overlap(withheld, register))
+    }
+
     pub fn original(&self, reg: VirtReg) -> VirtReg {
         self.allocations[reg].original.unwrap_or(reg)
     }

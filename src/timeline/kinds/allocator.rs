@@ -13,16 +13,18 @@ kinds! {
     ASSIGN = "assign", "assign {subject} to {register}[ ({how})]";
     /// A range loses its physical register.
     UNASSIGN = "unassign", "unassign {subject} from {register}";
-    /// Each candidate register is judged for eviction.
-    TRY_EVICT = "try-evict", "look for a register to take for {subject}[: {register}]";
+    /// No register is free for a range, and none may be taken from its holders.
+    NO_EVICTION = "no-eviction", "{subject} can evict nothing";
     /// A range takes a register from lighter ones.
     EVICT = "evict", "evict {victim} from {register} for {subject}";
     /// A range waits for the second round, in which it may be split.
     DEFER = "defer", "defer {subject} to the second round";
-    /// The cost of a first use of a callee-saved register is weighed against splitting or spilling.
-    CALLEE_SAVED = "callee-saved", "weigh the first use of {register} for {subject}";
+    /// A range declines an unused callee-saved register, because spilling costs less than saving it.
+    CALLEE_SAVED = "callee-saved", "{subject} declines callee-saved {register}";
     /// A range without operands is dropped.
     DROP = "drop", "drop unused {subject}";
+    /// A dead def that was kept for rematerialisation is deleted.
+    DELETE_PARKED = "delete-parked", "delete parked {subject}";
     /// Last-chance recolouring tries to move the holders of a register.
     RECOLOR = "recolor", "try to free {register} for {subject}[: {outcome}]";
     /// A range moves to the register of a range that it is copied to or from.

@@ -1,0 +1,248 @@
+//! Who holds each register unit where, and what stands between a range and a register.
+
+use std::sync::Arc;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
+
+use super::statepoint;
+use super::union::{Occupant, Union, skip_while};
+use crate::analysis::{Interval, Segment, Slot};
+use crate::mir::{Mask, RegOperand, VirtReg};
+use crate::target::{Opcode, PhysReg, RegUnit, Subtarget, Target};
+use crate::timeline::State;
+
+/// A range that asks for a register, with what every candidate needs to know about it.
+pub struct Claim {
+    pub reg: VirtReg,
+    pub interval: Arc<Interval>,
+    /// Each different mask that the range is live across, and the first place.
+    pub masks: SmallVec<[(Mask, Slot); 2]>,
+}
+
+impl Claim {
+    pub fn new(state: &State, reg: VirtReg) -> Self {
+        let interval = state.interval(reg).clone();
+        let mut masks = SmallVec::<[(Mask, Slot); 2]>::new();
+        for (slot, mask) in crossed_masks(state, reg) {
+            if masks.iter().all(|&(seen, _)| seen != mask) {
+                masks.push((mask, slot));
+            }
+        }
+        Self { reg, interval, masks }
+    }
+
+    /// What no eviction can clear away.
+    pub fn immovable_obstacle(&self, state: &State, register: PhysReg) -> Option<Interference> {
+        (self.clobbered_at(state, register).map(Interference::Mask))
+            .or_else(|| self.fixed_overlap(state, register).map(Interference::Fixed))
+    }
+
+    /// The first call that the range crosses and that clobbers the register.
+    pub fn clobbered_at(&self, state: &State, register: PhysReg) -> Option<Slot> {
+        self.masks.iter().find(|&&(mask, _)| state.function.clobbers(mask, register)).map(|&(_, slot)| slot)
+    }
+
+    /// The first place where the code itself uses the register while the range is live.
+    pub fn fixed_overlap(&self, state: &State, register: PhysReg) -> Option<Slot> {
+        by_unit(state.function.target, &self.interval, register).find_map(|(unit, mut segments)| {
+            let mut spans = &state.live.fixed[unit][..];
+            loop {
+                let segment = segments.first()?;
+                spans = skip_while(spans, |span| span.end <= segment.start);
+                let span = spans.first()?;
+                let meeting = segment.start.max(span.start);
+                if meeting < segment.end && !self.is_copied_at(state, register, meeting) {
+                    return Some(meeting);
+                }
+                if span.end < segment.end {
+                    spans = &spans[1..];
+                } else {
+                    segments = skip_while(&segments[1..], |segment| segment.end <= span.start);
+                }
+            }
+        })
+    }
+
+    /// After a copy between the two they hold the same value, so their overlap does no harm.
+    fn is_copied_at(&self, state: &State, register: PhysReg, slot: Slot) -> bool {
+        let Some(inst) = state.slots().inst_at(slot).filter(|_| !slot.is_block()) else { return false };
+        let (instr, target) = (&state.function[inst], state.function.target);
+        let (destination, source) = match instr.opcode {
+            Opcode::COPY => (instr.reg(0), instr.reg(1)),
+            Opcode::SUBREG_TO_REG => match instr.operands[3] {
+                crate::mir::Operand::SubRegIndex(index) => {
+                    (instr.reg(0).with_sub(target.compose(instr.reg(0).sub, index)), instr.reg(2))
+                }
+                _ => return false,
+            },
+            _ => return false,
+        };
+        let (own, other) = if source.reg == self.reg { (source, destination) } else { (destination, source) };
+        let part = |whole, operand: RegOperand| {
+            if operand.sub.is_none() { Some(whole) } else { target.sub_reg(whole, operand.sub) }
+        };
+        own.reg == self.reg && other.phys().is_some_and(|whole| part(whole, other) == part(register, own))
+    }
+}
+
+/// Each mask that a range is live across, in order.
+pub fn crossed_masks(state: &State, reg: VirtReg) -> impl Iterator<Item = (Slot, Mask)> {
+    let mut masks = &state.live.masks[..];
+    state.interval(reg).main.segments.iter().flat_map(move |segment| {
+        masks = skip_while(masks, |&(slot, _)| slot < segment.start);
+        let reads_through = move |slot| {
+            state.slots().inst_at(slot).is_some_and(|inst| statepoint::reads_after_call(&state.function[inst], reg))
+        };
+        masks
+            .iter()
+            .copied()
+            .take_while(move |&(slot, _)| slot < segment.end || (slot == segment.end && reads_through(slot)))
+    })
+}
+
+/// Each unit of a register, with the segments that would occupy it.
+fn by_unit<'a>(
+    target: &'static Target,
+    interval: &'a Interval,
+    register: PhysReg,
+) -> impl Iterator<Item = (RegUnit, &'a [Segment])> {
+    target.units(register).iter().enumerate().filter_map(move |(index, &unit)| {
+        if interval.subs.is_empty() {
+            return Some((unit, &interval.main.segments[..]));
+        }
+        let lanes = target.unit_lanes(register)[index];
+        interval.subs.iter().find(|sub| (sub.lanes & lanes).any()).map(|sub| (unit, &sub.range.segments[..]))
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interference {
+    /// The call at this slot clobbers the register.
+    Mask(Slot),
+    /// The code names the register at this slot.
+    Fixed(Slot),
+    /// The first assigned range that is in the way.
+    Virtual(Occupant),
+}
+
+pub struct Matrix {
+    target: &'static Target,
+    unions: Vec<Union>,
+    /// What each range occupied when it was entered, which an edit may have changed since.
+    entered: SecondaryMap<VirtReg, Option<(PhysReg, Arc<Interval>)>>,
+}
+
+impl Matrix {
+    pub fn new(target: &'static Target) -> Self {
+        Self { target, unions: vec![Union::default(); target.unit_count()], entered: SecondaryMap::new() }
+    }
+
+    /// The matrix of the assignments in a state.
+    pub fn of(state: &State) -> Self {
+        let mut matrix = Self::new(state.function.target);
+        for reg in state.function.virt_regs.keys() {
+            if let Some(register) = state.assigned(reg) {
+                matrix.enter(reg, state.interval(reg), register);
+            }
+        }
+        matrix
+    }
+
+    pub fn enter(&mut self, reg: VirtReg, interval: &Arc<Interval>, register: PhysReg) {
+        for (unit, segments) in by_unit(self.target, interval, register) {
+            self.unions[unit.index()].add(reg, segments);
+        }
+        self.entered[reg] = Some((register, interval.clone()));
+    }
+
+    pub fn withdraw(&mut self, reg: VirtReg) {
+        let Some((register, interval)) = self.entered[reg].take() else { return };
+        for (unit, segments) in by_unit(self.target, &interval, register) {
+            self.unions[unit.index()].remove(segments);
+        }
+    }
+
+    /// What keeps a range out of a register, if anything. What cannot be evicted is named first.
+    pub fn check(&self, state: &State, claim: &Claim, register: PhysReg) -> Option<Interference> {
+        claim
+            .immovable_obstacle(state, register)
+            .or_else(|| self.first_holder(&claim.interval, register).map(Interference::Virtual))
+    }
+
+    /// As [`Matrix::check`], but with the likeliest obstacle tested first.
+    pub fn is_free(&self, state: &State, claim: &Claim, register: PhysReg) -> bool {
+        claim.clobbered_at(state, register).is_none()
+            && self.first_holder(&claim.interval, register).is_none()
+            && claim.fixed_overlap(state, register).is_none()
+    }
+
+    pub fn first_holder(&self, interval: &Interval, register: PhysReg) -> Option<Occupant> {
+        by_unit(self.target, interval, register).find_map(|(unit, segments)| self.first_overlap(unit, segments))
+    }
+
+    pub fn first_overlap(&self, unit: RegUnit, segments: &[Segment]) -> Option<Occupant> {
+        self.unions[unit.index()].find_overlap(segments, |occupant| Some(*occupant))
+    }
+
+    /// Shows `visit` each range on a unit that overlaps the whole of `interval`, once, with how many have been
+    /// shown including it, until it gives an answer.
+    pub fn find_holder<T>(
+        &self,
+        unit: RegUnit,
+        interval: &Interval,
+        mut visit: impl FnMut(VirtReg, usize) -> Option<T>,
+    ) -> Option<T> {
+        let mut seen = SmallVec::<[VirtReg; 10]>::new();
+        self.unions[unit.index()].find_overlap(&interval.main.segments, |occupant| {
+            if seen.contains(&occupant.reg) {
+                return None;
+            }
+            seen.push(occupant.reg);
+            visit(occupant.reg, seen.len())
+        })
+    }
+
+    /// Every range in the way, unit by unit in order of first overlap.
+    pub fn holders(&self, interval: &Interval, register: PhysReg) -> SmallVec<[VirtReg; 8]> {
+        let mut holders = SmallVec::<[VirtReg; 8]>::new();
+        for &unit in self.target.units(register) {
+            self.find_holder(unit, interval, |holder, _| {
+                if !holders.contains(&holder) {
+                    holders.push(holder);
+                }
+                None::<()>
+            });
+        }
+        holders
+    }
+
+    /// Whether an assigned range occupies the register anywhere in `[start, end)`.
+    pub fn is_held_between(&self, register: PhysReg, start: Slot, end: Slot) -> bool {
+        self.target
+            .units(register)
+            .iter()
+            .any(|&unit| self.occupants_from(unit, start).next().is_some_and(|occupant| occupant.start < end))
+    }
+
+    /// Whether taking the register would add a save and a restore to the function.
+    pub fn is_unused_callee_saved(&self, subtarget: &Subtarget, register: PhysReg) -> bool {
+        subtarget.aliases_callee_saved(register)
+            && self.target.units(register).iter().all(|unit| self.unions[unit.index()].is_empty())
+    }
+
+    /// The occupants of a unit that end after `slot`, in order.
+    pub fn occupants_from(&self, unit: RegUnit, slot: Slot) -> impl Iterator<Item = &Occupant> {
+        self.unions[unit.index()].from(slot)
+    }
+
+    /// The last occupant of a unit that starts before `slot`.
+    pub fn last_occupant_before(&self, unit: RegUnit, slot: Slot) -> Option<&Occupant> {
+        self.unions[unit.index()].last_before(slot)
+    }
+
+    /// Changes whenever the unit's occupants do.
+    pub fn version(&self, unit: RegUnit) -> u32 {
+        self.unions[unit.index()].version
+    }
+}
