@@ -51,16 +51,7 @@ pub trait LoweringRules {
 
     /// What the terminators of a block do, if they are only branches that can be rebuilt.
     fn branches(&self, function: &Function, block: Block) -> Option<Branches> {
-        let mut branches = Branches::default();
-        for inst in terminators(function, block) {
-            let target = direct_target(function, inst).filter(|_| branches.jump.is_none())?;
-            if function.is_barrier(inst) {
-                branches.jump = Some(target);
-            } else if branches.conditional.replace((function[inst].clone(), target)).is_some() {
-                return None;
-            }
-        }
-        Some(branches)
+        plain_branches(function, block, |_, _| None)
     }
 
     /// Code that goes to `taken` under a condition of [`Branches`], and otherwise reaches its own end or `not_taken`.
@@ -69,6 +60,11 @@ pub trait LoweringRules {
     }
 
     fn reverse(&self, _function: &Function, _condition: &Instr) -> Option<Instr> {
+        None
+    }
+
+    /// The jump table through which a block leaves, if the target can tell.
+    fn jump_table(&self, _function: &Function, _uses: &UseLists, _block: Block) -> Option<u32> {
         None
     }
 
@@ -122,9 +118,31 @@ pub trait LoweringRules {
     }
 }
 
-pub(super) fn terminators(function: &Function, block: Block) -> impl Iterator<Item = Inst> {
+pub fn terminators(function: &Function, block: Block) -> impl Iterator<Item = Inst> {
     let tail = successors(function.first_terminator(block).before, |&inst| function.next(inst));
     tail.filter(|&inst| !function[inst].is_debug())
+}
+
+/// Reads a conditional branch and a jump. `combine` may make one condition of two branches in a row.
+pub(super) fn plain_branches(
+    function: &Function,
+    block: Block,
+    combine: impl Fn((Instr, Block), (Instr, Block)) -> Option<(Instr, Block)>,
+) -> Option<Branches> {
+    let mut branches = Branches::default();
+    for inst in terminators(function, block) {
+        let target = direct_target(function, inst).filter(|_| branches.jump.is_none())?;
+        if function.is_barrier(inst) {
+            branches.jump = Some(target);
+            continue;
+        }
+        let branch = (function[inst].clone(), target);
+        branches.conditional = Some(match branches.conditional {
+            Some(earlier) => combine(earlier, branch)?,
+            None => branch,
+        });
+    }
+    Some(branches)
 }
 
 /// Where a plain branch leads: one that stands alone, names one block and writes no virtual register.
@@ -152,6 +170,12 @@ pub(super) fn build(function: &Function, name: &str, explicit: impl IntoIterator
 
 pub(super) fn renamed(function: &Function, instr: &Instr, name: &str) -> Option<Instr> {
     Some(Instr { opcode: function.target.opcode_by_name(name)?, ..instr.clone() })
+}
+
+/// The instruction under the other name of the pair that has its opcode.
+pub(super) fn renamed_opposite(function: &Function, instr: &Instr, pairs: &[[&str; 2]]) -> Option<Instr> {
+    let names = pairs.as_flattened();
+    renamed(function, instr, names[names.iter().position(|&name| name == function.opcode_name(instr))? ^ 1])
 }
 
 /// Commutes as the target description says, unless that depends on an immediate.

@@ -14,7 +14,7 @@ mod riscv;
 mod x86;
 
 pub use allocation::*;
-pub use lowering::{Branches, Join, LoweringRules, Replacement};
+pub use lowering::{Branches, Join, LoweringRules, Replacement, terminators};
 
 use crate::mir::Function;
 
