@@ -127,6 +127,12 @@ impl CopyPair {
         }
     }
 
+    /// Where the copy's source and its destination lie in the joined register.
+    pub fn indices(&self) -> (SubReg, SubReg) {
+        let (absorbed, survivor) = (self.absorbed_index, self.survivor_index);
+        if self.is_flipped { (survivor, absorbed) } else { (absorbed, survivor) }
+    }
+
     /// Whether the join would make an instruction a copy of a register to itself.
     pub fn is_coalescable(&self, target: &Target, instr: &Instr) -> bool {
         let Some(copy) = Move::of(target, instr) else { return false };

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Owner, RangeEdit, inputs_available};
 use crate::analysis::{Interval, LiveRange, Slot, SubRange};
 use crate::mir::{Inst, Reg, RegFlags, RegOperand, VirtReg};
-use crate::passes::analyze::Intervals;
+use crate::passes::analyze::{Intervals, separate_components};
 use crate::passes::spill::fold;
 use crate::rules;
 use crate::target::{Opcode, OpcodeFlags};
@@ -24,10 +24,10 @@ impl RangeEdit {
         mut dead: Vec<Inst>,
         being_spilled: &[VirtReg],
     ) {
-        let mut to_shrink = ToShrink::new();
+        let (mut to_shrink, mut intervals) = (ToShrink::new(), Intervals::default());
         loop {
             while let Some(inst) = dead.pop() {
-                self.eliminate(rec, owner, inst, &mut to_shrink);
+                self.eliminate(rec, &mut intervals, owner, inst, &mut to_shrink);
             }
             let Some(reg) = to_shrink.pop() else { return };
             if let Some(load) = fold_as_load(rec, owner, reg) {
@@ -35,13 +35,20 @@ impl RangeEdit {
                 continue;
             }
             announce_shrinking(rec, owner, reg);
-            if Intervals::shrink_to_uses(rec, reg, Some(&mut dead)) && !being_spilled.contains(&reg) {
+            if intervals.shrink_to_uses(rec, reg, Some(&mut dead)) && !being_spilled.contains(&reg) {
                 separate(rec, owner, reg);
             }
         }
     }
 
-    fn eliminate(&self, rec: &mut Recorder, owner: &mut dyn Owner, inst: Inst, to_shrink: &mut ToShrink) {
+    fn eliminate(
+        &self,
+        rec: &mut Recorder,
+        intervals: &mut Intervals,
+        owner: &mut dyn Owner,
+        inst: Inst,
+        to_shrink: &mut ToShrink,
+    ) {
         let function = &rec.function;
         if !function.is_placed(inst) {
             return;
@@ -61,7 +68,7 @@ impl RangeEdit {
             let reg = match operand.reg {
                 Reg::Virt(reg) => reg,
                 Reg::Phys(reg) if operand.is_def() => {
-                    Intervals::remove_physical_def_at(rec, reg, slot);
+                    intervals.remove_physical_def_at(rec, reg, slot);
                     continue;
                 }
                 other => {
@@ -82,7 +89,7 @@ impl RangeEdit {
                     announce_shrinking(rec, owner, reg);
                     rec.fact("def", slot);
                 }
-                Intervals::remove_def_at(rec, reg, slot);
+                intervals.remove_def_at(rec, reg, slot);
                 emptied.extend(Some(reg).filter(|&reg| rec.interval(reg).main.is_empty()));
             }
         }
@@ -153,9 +160,9 @@ fn separate(rec: &mut Recorder, owner: &mut dyn Owner, reg: VirtReg) {
     rec.edit_interval(reg, |interval, _| interval.main.renumber_values());
     // An original must cover all its products, so the components of one become originals themselves.
     let original = rec.allocations[reg].original;
-    for component in Intervals::separate_components(rec, reg) {
+    let inherit = |rec: &mut Recorder, new| rec.edit_allocation(new, |allocation| allocation.original = original);
+    for component in separate_components(rec, reg, inherit) {
         let event = rec.event(Kind::DID_CLONE, component).fact("source", reg).nest();
-        rec.edit_allocation(component, |allocation| allocation.original = original);
         owner.did_clone(rec, component, reg);
         rec.end(event);
     }

@@ -1,5 +1,6 @@
 //! The live-range edit: the one tool through which the splitter, the spiller and the coalescer change a range.
 
+mod dead_defs;
 mod remat;
 
 use smallvec::SmallVec;

@@ -4,7 +4,7 @@ use super::RangeEdit;
 use crate::analysis::{Placement, Slot, ValueId};
 use crate::mir::{Inst, Place, Reg, RegFlags, RegOperand, VirtReg};
 use crate::rules;
-use crate::target::{PhysReg, SubReg};
+use crate::target::SubReg;
 use crate::timeline::{Kind, Recorder, State};
 
 /// An instruction that can be cloned at some point.
