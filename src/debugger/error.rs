@@ -23,6 +23,14 @@ impl CommandError {
         Self::Bad(cause.to_string())
     }
 
+    /// The same error, said to be at a place such as a script's line.
+    pub fn within(self, place: &str) -> Self {
+        match self {
+            Self::Bad(cause) => Self::Bad(format!("{place}: {cause}")),
+            Self::Failed(cause) => Self::Failed(format!("{place}: {cause}")),
+        }
+    }
+
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Failed(_) => 1,

@@ -61,3 +61,24 @@ pub fn find_function(names: &[impl AsRef<str>], wanted: &str) -> Result<usize, S
         }
     }
 }
+
+/// The item that is called `typed`, or the only one whose name starts so. `what` is the sort of thing, for errors.
+pub fn by_prefix<'a, T>(what: &str, typed: &str, items: impl IntoIterator<Item = (&'a str, T)>) -> Result<T, String> {
+    let (mut matches, others): (Vec<_>, Vec<_>) = items.into_iter().partition(|(name, _)| name.starts_with(typed));
+    let names = |items: &[(&'a str, T)]| items.iter().map(|&(name, _)| name).collect::<Vec<_>>();
+    match matches.iter().position(|&(name, _)| name == typed).or((matches.len() == 1).then_some(0)) {
+        Some(index) => Ok(matches.swap_remove(index).1),
+        None if !matches.is_empty() => Err(format!("`{typed}` could be {}", names(&matches).join(", "))),
+        None if others.len() <= 8 => {
+            let names = names(&others);
+            Err(format!("there is no {what} `{typed}` among {}{}", names.join(", "), suggestion(typed, &names)))
+        }
+        None => Err(format!("there is no {what} `{typed}`{}", suggestion(typed, names(&others)))),
+    }
+}
+
+/// The lines of a script that hold commands, with their numbers.
+pub fn script_lines(script: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = script.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}

@@ -1,0 +1,5 @@
+//! Answers to "why".
+
+use super::Command;
+
+pub const COMMANDS: &[Command] = &[];
