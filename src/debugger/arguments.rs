@@ -96,12 +96,12 @@ impl<'a> Arguments<'a> {
     }
 }
 
-pub(super) fn physical_register(function: &Function, word: &str) -> Result<PhysReg> {
+pub(super) fn physical_register(function: &Function, word: &str) -> Result<PhysReg, String> {
     let target = function.target;
     let name = word.strip_prefix('$').unwrap_or(word).to_lowercase();
     target.reg_by_name(&name).filter(|_| name != "noreg").ok_or_else(|| {
         let names = target.regs().map(|reg| function.show(reg));
-        format!("`{word}` is not a register of {}{}", target.name(), suggestion(&format!("${name}"), names)).into()
+        format!("`{word}` is not a register of {}{}", target.name(), suggestion(&format!("${name}"), names))
     })
 }
 
@@ -124,7 +124,7 @@ impl Session {
 
     /// `$rbx`; the `$` may be left out.
     pub fn parse_physical(&self, word: &str) -> Result<PhysReg> {
-        physical_register(&self.state().function, word)
+        Ok(physical_register(&self.state().function, word)?)
     }
 
     pub fn parse_register(&self, word: &str) -> Result<Reg> {

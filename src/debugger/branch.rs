@@ -9,6 +9,9 @@ use super::{CommandError, Result};
 use crate::passes::Pass;
 use crate::timeline::{Change, Edit, EventId, Intervention, PhiReuse, Plan, State, Timeline};
 
+pub(super) const PHI_REUSE: [(&str, PhiReuse); 3] =
+    [("always", PhiReuse::Always), ("never", PhiReuse::Never), ("same-class", PhiReuse::SameClass)];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum WhatIf {
     PhiReuse(PhiReuse),
@@ -55,7 +58,7 @@ pub struct Branch {
     /// Read from a session file, so this engine might have decided otherwise.
     pub(super) is_recorded: bool,
     /// The events that replace the whole state.
-    replacements: Vec<EventId>,
+    pub(super) replacements: Vec<EventId>,
 }
 
 impl Branch {

@@ -19,7 +19,7 @@ pub(super) enum RegisterName {
 
 impl RegisterName {
     pub fn parse(function: &Function, word: &str) -> Result<Self> {
-        let Some(name) = word.strip_prefix('%') else { return physical_register(function, word).map(Self::Physical) };
+        let Some(name) = word.strip_prefix('%') else { return Ok(Self::Physical(physical_register(function, word)?)) };
         match name.parse() {
             Ok(number) => Ok(Self::Numbered(number)),
             Err(_) if function.virt_reg_by_name(name).is_some() => Ok(Self::Named(name.into())),

@@ -20,6 +20,7 @@ mod session;
 mod session_file;
 pub mod text;
 mod travel;
+mod verification;
 mod what_if;
 
 pub use arguments::{Argument, Arguments};
@@ -32,4 +33,5 @@ pub use event_view::EventView;
 pub use front_end::{FrontEnd, Screenshot};
 pub use output::{Output, Request};
 pub use session::Session;
+pub use session_file::{Replay, Step};
 pub use travel::{Breakpoint, Moved};

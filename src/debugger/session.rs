@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::branch::Recipe;
 use super::input::{self, Agreement, Input, OpenOptions, Peeked, Source};
+use super::session_file::{Journal, is_session};
 use super::text::{find_function, script_lines};
-use super::{Branch, Breakpoint, Command, CommandError, Effect, EventView, FrontEnd, Listener, Output, Result, files};
+use super::{Branch, Breakpoint, Command, CommandError, Effect, EventView, FrontEnd, Group, Listener, Output, Result, files};
 use crate::analysis::{Flow, Liveness, Slots, UseLists};
 use crate::timeline::{Change, EventId, Kind, State, Timeline};
 
@@ -63,6 +64,13 @@ struct Derived {
     flow: OnceCell<Flow>,
 }
 
+/// Whether commands may touch files and start programs.
+pub(super) enum Reach {
+    Allowed { was_used: bool },
+    /// Someone else's session is being replayed. If the next command attaches a script, this is its text.
+    Forbidden { script: Option<String> },
+}
+
 pub struct Session {
     pub(super) options: OpenOptions,
     pub(super) openings: Vec<Opening>,
@@ -74,6 +82,10 @@ pub struct Session {
     pub(super) depth: u32,
     /// What `expect` looks at.
     pub(super) last_output: String,
+    pub(super) journal: Journal,
+    pub(super) reach: Reach,
+    /// Says where the session file that was opened had been cut off.
+    pub(super) cut: Option<String>,
     last_move: Option<String>,
     derived: Derived,
     interrupt: Arc<AtomicBool>,
@@ -83,9 +95,18 @@ pub struct Session {
 impl Session {
     /// Opens MIR, IR, a log or a session file.
     pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
-        let mut session = Self::new(input::open(Peeked::at(path)?, &options)?, options)?;
+        let file = Peeked::at(path)?;
+        let mut session = match is_session(&file.head) {
+            true => Self::from_session_file(&file.name.clone(), &file.into_bytes()?, options)?,
+            false => Self::new(input::open(file, &options)?, options)?,
+        };
         session.inputs.push(path.into());
         Ok(session)
+    }
+
+    /// Opens the built-in example, which clang made from `sessions/mix.c`.
+    pub fn example(options: OpenOptions) -> Result<Self> {
+        Self::from_mir("the example", include_str!("../../sessions/mix.mir"), options)
     }
 
     /// Opens MIR that is already in memory. `name` is what messages call it.
@@ -97,6 +118,7 @@ impl Session {
     pub fn new(file: Rc<dyn Input>, options: OpenOptions) -> Result<Self> {
         let mut session = Self::empty(options);
         session.enter(Opening::first(file, &session.options, &session.interrupt)?);
+        session.note_start();
         Ok(session)
     }
 
@@ -110,6 +132,9 @@ impl Session {
             inputs: Vec::new(),
             depth: 0,
             last_output: String::new(),
+            journal: Journal::default(),
+            reach: Reach::Allowed { was_used: false },
+            cut: None,
             last_move: None,
             derived: Derived::default(),
             interrupt: Arc::default(),
@@ -136,14 +161,31 @@ impl Session {
         let parsed = Command::parse(&line);
         let effect = parsed.as_ref().map_or(Effect::Look, |(command, _)| command.effect);
         let outcome = parsed.and_then(|(command, mut arguments)| {
+            if effect == Effect::Outside && command.group != Group::Session {
+                self.reach_outside()?;
+            }
             let outcome = catch_unwind(AssertUnwindSafe(|| (command.run)(self, &mut arguments)));
             outcome.unwrap_or_else(|_| Err(CommandError::Failed(format!("internal error in `{}`", command.name))))
         });
+        let text = outcome.as_ref().map_or_else(ToString::to_string, Output::text);
         if effect != Effect::Expect {
             self.last_move = (effect == Effect::Move && outcome.is_ok()).then(|| line.clone());
-            self.last_output = outcome.as_ref().map_or_else(ToString::to_string, Output::text);
+            self.last_output.clone_from(&text);
+        }
+        if let Reach::Allowed { was_used } = &mut self.reach {
+            let is_outside = std::mem::take(was_used) || effect == Effect::Outside || self.interrupt.load(Ordering::Relaxed);
+            self.note_command(line, outcome.is_ok(), text, is_outside);
         }
         outcome
+    }
+
+    /// Call this before a command that is not [`Effect::Outside`] turns to a file after all.
+    pub(super) fn reach_outside(&mut self) -> Result<()> {
+        match &mut self.reach {
+            Reach::Allowed { was_used } => *was_used = true,
+            Reach::Forbidden { .. } => return Err("a replay touches no file and starts no program".into()),
+        }
+        Ok(())
     }
 
     pub fn set_front_end(&mut self, front_end: Box<dyn FrontEnd>) {
@@ -286,7 +328,7 @@ impl Session {
         }
         self.derived.liveness.get_or_init(|| match function.obstacle() {
             Some(_) => Liveness { slots: Slots::compute(function), ..Liveness::default() },
-            None => Liveness::compute(function, self.uses(), self.flow()),
+            None => Liveness::compute(function, self.uses()),
         })
     }
 

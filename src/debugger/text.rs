@@ -2,12 +2,20 @@
 
 use std::borrow::Cow;
 
+fn is_harmful(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// JSON on one line, with whatever could steer a terminal escaped.
+pub fn json_line(value: &impl serde::Serialize) -> String {
+    let line = serde_json::to_string(value).expect("the value has only strings as keys");
+    let escape = |character: char| if is_harmful(character) { format!("\\u{:04x}", u32::from(character)) } else { character.into() };
+    if line.contains(is_harmful) { line.chars().map(escape).collect() } else { line }
+}
+
 /// Replaces whatever could steer a terminal. Line ends stay.
 pub fn harmless(text: &str) -> Cow<'_, str> {
-    let is_harmful = |character: char| {
-        (character.is_control() && !matches!(character, '\n' | '\t'))
-            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     if text.contains(is_harmful) { text.replace(is_harmful, "\u{fffd}").into() } else { text.into() }
 }
 

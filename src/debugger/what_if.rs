@@ -47,7 +47,7 @@ impl Session {
         if let Some(reason) = self.source().why_fixed() {
             return Err(reason.into());
         }
-        Ok(())
+        if self.branch().is_recorded { self.confirm_recorded() } else { Ok(()) }
     }
 
     /// Runs `recipe`, which differs from the current branch's only after the cursor, and goes on in the result.

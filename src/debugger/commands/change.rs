@@ -5,16 +5,14 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Command, Group};
-use crate::debugger::branch::WhatIf;
+use crate::debugger::branch::{PHI_REUSE, WhatIf};
 use crate::debugger::output::List;
 use crate::debugger::text::by_prefix;
 use crate::debugger::{Argument, Arguments, Output, Result, Session};
-use crate::timeline::{Edit, PhiReuse};
+use crate::timeline::Edit;
 
 const CHANGE: Command = Command { group: Group::Change, ..Command::DEFAULT };
 
-pub(in crate::debugger) const PHI_REUSE: [(&str, PhiReuse); 3] =
-    [("always", PhiReuse::Always), ("never", PhiReuse::Never), ("same-class", PhiReuse::SameClass)];
 const ALLOCATORS: [(&str, bool); 3] = [("greedy", true), ("basic", false), ("regallocbasic", false)];
 
 pub const COMMANDS: &[Command] = &[

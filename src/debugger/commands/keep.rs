@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::atomic::Ordering;
 
 use super::{Command, Effect, Group};
+use crate::debugger::output::List;
 use crate::debugger::text::script_lines;
 use crate::debugger::{Argument, Arguments, CommandError, Output, Request, Result, Screenshot, Session, files};
 
@@ -15,6 +16,35 @@ const SIZES: std::ops::RangeInclusive<u16> = 10..=1000;
 const KEEP: Command = Command { group: Group::Keep, effect: Effect::Outside, takes: &[Argument::File], ..Command::DEFAULT };
 
 pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "record",
+        usage: "record [FILE|off]",
+        summary: "Write the session so far to a file, and append to it from now on",
+        run: record,
+        ..KEEP
+    },
+    Command {
+        name: "save",
+        usage: "save FILE",
+        summary: "Write the session so far to a file",
+        details: "The file opens anywhere, without the input. It never replaces an input or another session.",
+        run: |session, arguments| {
+            let path = arguments.path()?;
+            session.save(&path).map(|()| Output::message(format!("saved the session in {}", path.display())))
+        },
+        ..KEEP
+    },
+    Command {
+        name: "transcript",
+        usage: "transcript",
+        summary: "Show each command so far with its output, those of an opened session too",
+        takes: &[],
+        run: |session, _| {
+            let said = session.transcript().filter(|(line, _)| Command::parse(line).is_ok_and(|(command, _)| command.name != "transcript"));
+            List::output(said.map(|(line, output)| format!("> {line}\n{output}").trim_end().to_owned()), "no command has run yet")
+        },
+        ..KEEP
+    },
     Command {
         name: "write",
         usage: "write FILE.mir",
@@ -50,6 +80,15 @@ pub const COMMANDS: &[Command] = &[
         ..KEEP
     },
 ];
+
+fn record(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
+    if arguments.keyword("off") {
+        session.stop_recording();
+    } else if !{ *arguments }.rest().is_empty() {
+        session.record(&arguments.path()?)?;
+    }
+    Ok(Output::message(session.recording().map_or("not recording".into(), |path| format!("recording in {}", path.display()))))
+}
 
 fn write(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     let path = arguments.path()?;

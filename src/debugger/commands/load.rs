@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Command, Effect, Group};
 use crate::debugger::branch::Recipe;
-use crate::debugger::input::{self, Agreement, OpenOptions, Peeked};
+use crate::debugger::input::{Agreement, OpenOptions};
 use crate::debugger::output::List;
 use crate::debugger::session::Opening;
 use crate::debugger::text::{counted, demangle, find_function};
@@ -108,7 +108,7 @@ impl Session {
 
     /// What the user should know about the open function: what was assumed, left out or cut off.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = self.source().notes();
+        let mut notes: Vec<String> = self.cut.iter().cloned().chain(self.source().notes()).collect();
         notes.extend_from_slice(self.input().function.subtarget.notes());
         let last = self.timeline().last();
         notes.extend(self.timeline().failure().map(|_| format!("the timeline ends at {}", self.event_view(last))));
@@ -120,11 +120,12 @@ fn load(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     let path = arguments.path()?;
     let options = OpenOptions { function: None, passes: None, ..session.options.clone() };
     session.progress(&format!("reading {}", path.display()));
-    let opening = Opening::first(input::open(Peeked::at(&path)?, &options)?, &options, session.interrupt())?;
-    session.enter(opening);
-    session.options = options;
-    session.inputs.push(path);
-    session.breakpoints.clear();
+    let loaded = Session::open(&path, options)?;
+    session.current = session.openings.len() + loaded.current;
+    session.openings.extend(loaded.openings);
+    session.inputs.extend(loaded.inputs);
+    (session.options, session.breakpoints, session.cut) = (loaded.options, loaded.breakpoints, loaded.cut);
+    session.forget_derived();
     Ok(session.overview())
 }
 

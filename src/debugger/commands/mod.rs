@@ -1,16 +1,19 @@
 //! The one command table. It drives parsing, help, completion, key bindings and the reference.
 
 mod change;
+mod diff;
 mod help;
+mod inspect;
 mod keep;
+mod listing;
 mod load;
+mod look;
 mod movement;
 mod observe;
 mod stop;
 mod verify;
 
 pub use help::reference;
-pub(super) use verify::faults_of;
 
 use super::text::by_prefix;
 use super::{Argument, Arguments, Output, Result, Session, explain};
@@ -64,10 +67,14 @@ const TABLE: &[&[Command]] = &[
     load::COMMANDS,
     movement::COMMANDS,
     stop::COMMANDS,
+    listing::COMMANDS,
+    look::COMMANDS,
+    inspect::COMMANDS,
     explain::COMMANDS,
     verify::COMMANDS,
     observe::COMMANDS,
     change::COMMANDS,
+    diff::COMMANDS,
     keep::COMMANDS,
     help::COMMANDS,
 ];

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{Command, Group};
 use crate::debugger::delegates::{Design, KINDS, USAGE};
 use crate::debugger::output::List;
+use crate::debugger::session::Reach;
 use crate::debugger::text::counted;
 use crate::debugger::{Argument, Arguments, Listener, Output, Result, Session, files};
 use crate::timeline::DelegateError;
@@ -56,16 +57,25 @@ fn attach(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
         let request = request.trim_end().strip_suffix("as").filter(|request| request.ends_with(char::is_whitespace))?;
         Some((request.trim_end(), name))
     });
+    let (request, name) = named.map_or((text, None), |(request, name)| (request, Some(name)));
+    if let Reach::Forbidden { script } = &mut session.reach {
+        let script = script.take().ok_or("the session does not hold the script".into());
+        let design = Design::parse(&session.state().function, request, |_| script)?;
+        return session.attach_design(name.unwrap_or(&design.default_name.clone()), || Ok(design));
+    }
+    // It may have failed for want of a file, which a replay could not tell.
+    attach_with_files(session, request, name).or_else(|error| session.reach_outside().and(Err(error)))
+}
+
+fn attach_with_files(session: &mut Session, request: &str, name: Option<&str>) -> Result<Output> {
     let mut script_path = None;
-    let mut design = Design::parse(&session.state().function, named.map_or(text, |(request, _)| request), |path| {
-        files::read_text(script_path.insert(path))
-    })?;
-    let name = named.map_or(design.default_name.clone(), |(_, name)| name.into());
-    let log_path = design.log_path.clone();
-    log_path.iter().try_for_each(|path| session.protect(path))?;
-    let output = session.attach_design(&name, || {
-        let open = |path: std::path::PathBuf| File::options().append(true).create(true).open(&path).map_err(|cause| files::write_error(&path, &cause));
-        design.log = log_path.map(open).transpose()?;
+    let mut design = Design::parse(&session.state().function, request, |path| files::read_text(script_path.insert(path)))?;
+    design.log_path.iter().try_for_each(|path| session.protect(path))?;
+    let output = session.attach_design(name.unwrap_or(&design.default_name.clone()), || {
+        if let Some(path) = &design.log_path {
+            let opened = File::options().append(true).create(true).open(path);
+            design.log = Some(opened.map_err(|cause| files::write_error(path, &cause))?);
+        }
         Ok(design)
     })?;
     session.inputs.extend(script_path);

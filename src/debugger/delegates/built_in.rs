@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::debugger::EventView;
-use crate::debugger::commands::faults_of;
+use crate::debugger::verification::{Findings, starts_allocator};
 use crate::debugger::filter::{Filter, RegisterName};
-use crate::debugger::text::counted;
-use crate::mir::VirtReg;
+use crate::debugger::text::{counted, json_line};
+use crate::mir::{Function, VirtReg};
 use crate::timeline::{Context, Delegate, State};
 
 fn admits(filter: &Filter, context: &mut Context) -> bool {
@@ -36,7 +36,7 @@ impl Delegate for Log {
     fn event(&mut self, context: &mut Context) {
         if admits(&self.0, context) {
             let view = EventView::new(context.id, context.event, context.state);
-            context.say(serde_json::to_string(&view).expect("an event has only strings as keys"));
+            context.say(json_line(&view));
         }
     }
 }
@@ -129,30 +129,29 @@ impl Delegate for Keep {
     }
 }
 
-/// Stops at the first decision that leaves a fault. Within a decision the state may be half made, so it looks only
-/// where one ends.
+/// Stops at the first fault. It must hear only the events that end a decision, since the state is half made within one.
 #[derive(Clone, Default)]
 pub struct Verify {
-    /// The last event of the decision under way.
-    decision_end: u32,
+    /// The code as the allocator got it, or as it was when this delegate first saw it at work.
+    before: Option<Function>,
     checks: usize,
     fault: Option<String>,
 }
 
 impl Delegate for Verify {
     fn event(&mut self, context: &mut Context) {
-        let Context { state, id, event, .. } = *context;
-        if event.parent.is_some() || event.last == id {
-            self.decision_end = self.decision_end.max(event.last.0);
+        let Context { state, event, .. } = *context;
+        if self.fault.is_some() {
+            return;
         }
-        if self.fault.is_none() && id.0 == self.decision_end {
-            self.checks += 1;
-            self.fault = faults_of(state).into_iter().next();
-            if let Some(fault) = &self.fault {
-                context.say(fault.clone());
-                context.reaction.stop = true;
-            }
+        let is_under_way = || state.allocations.values().any(|allocation| allocation.assigned.is_some());
+        if starts_allocator(event) || (self.before.is_none() && is_under_way()) {
+            self.before = Some(state.function.clone());
         }
+        self.checks += 1;
+        self.fault = Findings::of(state, self.before.as_ref()).faults.into_iter().next();
+        context.reaction.lines.extend(self.fault.clone());
+        context.reaction.stop = self.fault.is_some();
     }
 
     fn summary(&self, _: &State) -> Option<String> {

@@ -46,6 +46,8 @@ pub(super) struct Design {
     pub factory: DelegateFactory,
     /// It can refuse something, so the engine must run with it.
     pub decides: bool,
+    /// It hears only the events that leave the state whole.
+    pub needs_whole_state: bool,
     /// The file that its lines are meant for, instead of the screen.
     pub log_path: Option<PathBuf>,
     /// That file, unless the session is someone else's.
@@ -55,7 +57,7 @@ pub(super) struct Design {
 impl Design {
     pub fn of(factory: DelegateFactory, decides: bool) -> Self {
         let (request, default_name) = Default::default();
-        Self { request, default_name, script: None, factory, decides, log_path: None, log: None }
+        Self { request, default_name, script: None, factory, decides, needs_whole_state: false, log_path: None, log: None }
     }
 
     /// `read_script` gives the text of the script at a path.
@@ -80,7 +82,7 @@ impl Design {
                 Self::copying(Flags::new(virtual_names(function, &mut arguments)?), false)
             }
             "keep" => Self::copying(Keep::new(virtual_names(function, &mut arguments)?), true),
-            "verify" => Self::copying(Verify::default(), false),
+            "verify" => Self { needs_whole_state: true, ..Self::copying(Verify::default(), false) },
             _ => Self::scripted(arguments.path()?, read_script)?,
         };
         arguments.end()?;

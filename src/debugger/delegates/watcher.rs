@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::io::Write;
 
 use super::Attachment;
-use crate::timeline::{Context, Delegate, EventId, Timeline};
+use crate::debugger::verification::leaves_whole_state;
+use crate::timeline::{Context, Delegate, EventId, Reaction, Timeline};
 
 /// Going back makes a fresh instance hear everything again; this many summaries are kept from that, so that the
 /// next steps back need not.
@@ -37,6 +38,16 @@ pub struct Watcher {
     summaries: BTreeMap<EventId, Option<String>>,
 }
 
+/// Tells an instance of the event at the cursor.
+fn tell(instance: &mut dyn Delegate, attachment: &Attachment, timeline: &Timeline) -> Reaction {
+    let id = timeline.cursor();
+    let mut context = Context::new(timeline.state(), id, &timeline[id]);
+    if !attachment.design.needs_whole_state || leaves_whole_state(timeline, id) {
+        instance.hear(&mut context);
+    }
+    context.reaction
+}
+
 impl Watcher {
     pub fn new(attachment: Attachment, logged: EventId) -> Self {
         let (instance, heard) = ((attachment.design.factory)(), attachment.from);
@@ -56,10 +67,8 @@ impl Watcher {
     /// Hears the event at the cursor.
     pub fn hear(&mut self, timeline: &Timeline) {
         let id = timeline.cursor();
-        let mut context = Context::new(timeline.state(), id, &timeline[id]);
-        self.instance.hear(&mut context);
+        let reaction = tell(self.instance.as_mut(), &self.attachment, timeline);
         self.heard = id;
-        let reaction = context.reaction;
         if self.attachment.design.log_path.is_none() {
             self.lines.extend(reaction.lines.into_iter().map(|line| (id, line)));
         } else if id > self.logged {
@@ -97,7 +106,7 @@ impl Watcher {
         for id in (self.attachment.from.0..=cursor.0).map(EventId) {
             timeline.goto(id);
             if id > self.attachment.from {
-                fresh.hear(&mut Context::new(timeline.state(), id, &timeline[id]));
+                tell(fresh.as_mut(), &self.attachment, timeline);
             }
             if cursor.0 - id.0 < REMEMBERED_SUMMARIES {
                 self.summaries.insert(id, fresh.summary(timeline.state()));
