@@ -1,29 +1,52 @@
 //! The command line.
 
+mod check;
+mod debug;
+mod printer;
+mod tools;
 mod whole_file;
 
-use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use printer::{print, tell};
 
-use crate::debugger::text::harmless;
+use crate::debugger::{Result, reference};
 use crate::mir::LoadOptions;
+
+const AFTER_HELP: &str = "With no FILE, regscope opens an example with a short tour. `help` at its prompt lists the commands.
+
+Exit status: 0 fine; 1 a failed expectation or pass, a wrong allocation or a divergence; 2 bad input or usage.";
 
 /// A time-travel debugger for LLVM register allocation
 #[derive(Parser)]
-#[command(name = "regscope", version, args_conflicts_with_subcommands = true)]
+#[command(name = "regscope", version, args_conflicts_with_subcommands = true, after_help = AFTER_HELP)]
 struct CommandLine {
     #[command(subcommand)]
-    tool: Tool,
+    tool: Option<Tool>,
+    #[command(flatten)]
+    open: debug::Open,
 }
 
 #[derive(Subcommand)]
 enum Tool {
+    /// Run a session's commands again, and report the first divergence
+    Replay(debug::ReplayArguments),
     /// Run passes on every function, and write MIR that llc can go on from
     Run(whole_file::Run),
     /// Print live intervals in llc's words
     Intervals(whole_file::Intervals),
+    /// Prove that an allocation keeps every value
+    Check(check::Check),
+    /// List and import target descriptions
+    #[command(subcommand)]
+    Target(tools::TargetTool),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+    /// Print the reference of the debugger's commands, in Markdown
+    Reference,
 }
 
 /// What overrides the file's own word on its target.
@@ -48,16 +71,28 @@ impl TargetArguments {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match CommandLine::parse().tool {
-        Tool::Run(arguments) => arguments.run(),
-        Tool::Intervals(arguments) => arguments.run(),
-    };
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
-    tell("error", &error.to_string());
-    error.exit_status().into()
+    let matches = CommandLine::command().get_matches();
+    let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    line.run(&matches).unwrap_or_else(|error| {
+        tell("error", &error.to_string());
+        error.exit_status().into()
+    })
 }
 
-/// Writes to standard error, which may be closed.
-fn tell(label: &str, message: &str) {
-    let _ = writeln!(std::io::stderr(), "{label}: {}", harmless(message));
+impl CommandLine {
+    /// An exit status other than success means that its cause has been shown already.
+    fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
+        let Some(tool) = self.tool else { return self.open.run(matches) };
+        match tool {
+            Tool::Check(arguments) => return arguments.run(),
+            Tool::Replay(arguments) => arguments.run(),
+            Tool::Run(arguments) => arguments.run(),
+            Tool::Intervals(arguments) => arguments.run(),
+            Tool::Target(tool) => tool.run(),
+            Tool::Completions { shell } => tools::completions(shell, Self::command()),
+            Tool::Man => tools::man_page(Self::command()),
+            Tool::Reference => print(reference().trim_end()).map(drop),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
 }

@@ -27,7 +27,7 @@ const MANY_FUNCTIONS: usize = 200;
 pub(super) struct Selection {
     /// Only this function, by its symbol or its demangled name
     #[arg(long, value_name = "NAME")]
-    function: Option<String>,
+    pub function: Option<String>,
     #[command(flatten)]
     pub target: TargetArguments,
 }

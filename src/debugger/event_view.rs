@@ -51,7 +51,7 @@ pub(super) fn plain(value: &Value, state: &State) -> Json {
 }
 
 /// A key that repeats gives a list.
-fn plain_facts(facts: &[Fact], state: &State) -> Map<String, Json> {
+pub(super) fn plain_facts(facts: &[Fact], state: &State) -> Map<String, Json> {
     let mut map = Map::new();
     for fact in facts {
         let value = plain(&fact.value, state);

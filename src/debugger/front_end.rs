@@ -1,6 +1,6 @@
 //! What a session asks of whoever shows it.
 
-use super::{Result, Session};
+use super::{Output, Result, Session};
 
 /// A picture of the panes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,10 +13,13 @@ pub struct Screenshot {
 
 pub trait FrontEnd {
     /// The contents of the screenshot's file.
-    fn screenshot(&mut self, session: &Session, wanted: Screenshot) -> Result<String>;
+    fn screenshot(&mut self, session: &mut Session, wanted: Screenshot) -> Result<String>;
 
     /// Serves `view REQUEST`, which arranges the panes and leaves the session as it is.
-    fn view(&mut self, session: &Session, request: &str) -> Result<String>;
+    fn view(&mut self, session: &mut Session, request: &str) -> Result<String>;
+
+    /// Called as each command ends, in scripts and replays too.
+    fn answered(&mut self, _line: &str, _outcome: &Result<Output>) {}
 
     /// Called before and during long work. To end that work, set [`Session::interrupt`].
     fn progress(&mut self, _doing: &str) {}

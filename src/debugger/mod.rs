@@ -32,6 +32,6 @@ pub use error::{CommandError, Result};
 pub use event_view::EventView;
 pub use front_end::{FrontEnd, Screenshot};
 pub use output::{Output, Request};
-pub use session::Session;
+pub use session::{EXAMPLE, Session};
 pub use session_file::{Replay, Step};
 pub use travel::{Breakpoint, Moved};

@@ -10,10 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::branch::Recipe;
 use super::input::{self, Agreement, Input, OpenOptions, Peeked, Source};
 use super::session_file::{Journal, is_session};
-use super::text::{find_function, script_lines};
+use super::text::find_function;
 use super::{Branch, Breakpoint, Command, CommandError, Effect, EventView, FrontEnd, Group, Listener, Output, Result, files};
 use crate::analysis::{Flow, Liveness, Slots, UseLists};
 use crate::timeline::{Change, EventId, Kind, State, Timeline};
+
+/// The built-in example's name and text.
+pub const EXAMPLE: (&str, &str) = ("the example", include_str!("../../sessions/mix.mir"));
 
 /// A function that has been opened.
 pub(super) struct Opening {
@@ -105,8 +108,8 @@ impl Session {
     }
 
     /// Opens the built-in example, which clang made from `sessions/mix.c`.
-    pub fn example(options: OpenOptions) -> Result<Self> {
-        Self::from_mir("the example", include_str!("../../sessions/mix.mir"), options)
+    pub fn example() -> Result<Self> {
+        Self::from_mir(EXAMPLE.0, EXAMPLE.1, OpenOptions::default())
     }
 
     /// Opens MIR that is already in memory. `name` is what messages call it.
@@ -150,11 +153,7 @@ impl Session {
 
     /// Runs one line of the command language. If it fails, nothing has changed. An empty line repeats a move.
     pub fn execute(&mut self, line: &str) -> Result<Output> {
-        let line = match (line.trim(), self.last_move.clone()) {
-            ("", Some(repeated)) => repeated,
-            (line, _) if script_lines(line).next().is_none() => return Ok(Output::nothing()),
-            (line, _) => line.to_owned(),
-        };
+        let Some(line) = self.meaning_of(line) else { return Ok(Output::nothing()) };
         if self.depth == 0 {
             self.interrupt.store(false, Ordering::Relaxed);
         }
@@ -172,11 +171,20 @@ impl Session {
             self.last_move = (effect == Effect::Move && outcome.is_ok()).then(|| line.clone());
             self.last_output.clone_from(&text);
         }
+        self.front_end.iter_mut().for_each(|front_end| front_end.answered(&line, &outcome));
         if let Reach::Allowed { was_used } = &mut self.reach {
             let is_outside = std::mem::take(was_used) || effect == Effect::Outside || self.interrupt.load(Ordering::Relaxed);
             self.note_command(line, outcome.is_ok(), text, is_outside);
         }
         outcome
+    }
+
+    /// The command that a line stands for, which for a comment is none.
+    pub fn meaning_of(&self, line: &str) -> Option<String> {
+        match line.trim_start_matches('\u{feff}').trim() {
+            "" => self.last_move.clone(),
+            line => (!line.starts_with('#')).then(|| line.into()),
+        }
     }
 
     /// Call this before a command that is not [`Effect::Outside`] turns to a file after all.
@@ -192,7 +200,7 @@ impl Session {
         self.front_end = Some(front_end);
     }
 
-    pub(super) fn ask_front_end<T>(&mut self, ask: impl FnOnce(&mut dyn FrontEnd, &Self) -> Result<T>) -> Result<T> {
+    pub(super) fn ask_front_end<T>(&mut self, ask: impl FnOnce(&mut dyn FrontEnd, &mut Self) -> Result<T>) -> Result<T> {
         let mut front_end = self.front_end.take().ok_or("this session has no panes")?;
         let answer = ask(front_end.as_mut(), self);
         self.front_end = Some(front_end);
@@ -206,6 +214,11 @@ impl Session {
     /// Set this, from any thread or a signal handler, to end the command under way.
     pub fn interrupt(&self) -> &Arc<AtomicBool> {
         &self.interrupt
+    }
+
+    /// Keeps commands from overwriting a file.
+    pub fn add_input(&mut self, path: &Path) {
+        self.inputs.push(path.into());
     }
 
     /// Refuses an output file that is an input or a session.

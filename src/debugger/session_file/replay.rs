@@ -1,14 +1,13 @@
 //! Running a session's commands again, and holding each against its record.
 
 use std::collections::VecDeque;
-use std::path::Path;
 
 use super::document::{Document, Item, damaged};
 use super::restore::Parting;
 use super::wire::{self, Record};
 use crate::debugger::input::OpenOptions;
 use crate::debugger::session::Reach;
-use crate::debugger::{Command, CommandError, Effect, Result, Session, files};
+use crate::debugger::{Command, CommandError, Effect, Result, Session};
 
 /// A command that went as it was recorded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,32 +20,18 @@ pub struct Step {
 pub struct Replay {
     document: Document,
     items: VecDeque<Item>,
-    session: Session,
 }
 
 impl Replay {
-    pub fn open(path: &Path) -> Result<Self> {
-        let name = files::name_of(path);
-        Self::new(&name, &files::read(path)?)
-    }
-
-    /// Runs the engine on the first function, which may be a divergence already.
-    pub fn new(name: &str, bytes: &[u8]) -> Result<Self> {
+    /// Gives the session as it began. The engine has run on its first function, which may be a divergence already.
+    pub fn begin(name: &str, bytes: &[u8]) -> Result<(Self, Session)> {
         let mut document = Document::read(name, bytes)?;
         let items = std::mem::take(&mut document.items).into();
-        let mut replay = Self { document, items, session: Session::empty(OpenOptions::default()) };
-        replay.session.reach = Reach::Forbidden { script: None };
+        let (mut replay, mut session) = (Self { document, items }, Session::empty(OpenOptions::default()));
+        session.reach = Reach::Forbidden { script: None };
         let start = replay.next_group().ok_or_else(|| format!("{name} was cut off before its first timeline ended"))?;
-        replay.adopt(start)?;
-        Ok(replay)
-    }
-
-    pub fn session(&self) -> &Session {
-        &self.session
-    }
-
-    pub fn session_mut(&mut self) -> &mut Session {
-        &mut self.session
+        replay.adopt(&mut session, start)?;
+        Ok((replay, session))
     }
 
     /// Says where the file was cut off, if it was.
@@ -55,11 +40,11 @@ impl Replay {
     }
 
     /// Replays the next command. An error is the first divergence, or damage.
-    pub fn step(&mut self) -> Option<Result<Step>> {
+    pub fn step(&mut self, session: &mut Session) -> Option<Result<Step>> {
         loop {
             let group = self.next_group()?;
             let Some(Item { record: Record::Command(command), .. }) = group.last() else {
-                let Err(error) = self.adopt(group) else { continue };
+                let Err(error) = self.adopt(session, group) else { continue };
                 return Some(Err(error));
             };
             let command = command.clone();
@@ -67,12 +52,12 @@ impl Replay {
             let outcome = if command.outside || known.is_some_and(|known| known.effect == Effect::Outside) {
                 if known.is_some_and(|known| known.name == "view") {
                     // It matters only to someone who is watching.
-                    let _ = self.session.execute(&command.line);
+                    let _ = session.execute(&command.line);
                 }
-                self.session.last_output.clone_from(&command.output);
-                self.adopt(group)
+                session.last_output.clone_from(&command.output);
+                self.adopt(session, group)
             } else {
-                self.run(&command, group)
+                self.run(session, &command, group)
             };
             return Some(outcome.map(|()| Step { command: command.line, text: command.output }));
         }
@@ -84,30 +69,30 @@ impl Replay {
         Some(self.items.drain(..=end).collect())
     }
 
-    fn adopt(&mut self, group: Vec<Item>) -> Result<()> {
-        let interrupt = self.session.interrupt().clone();
+    fn adopt(&self, session: &mut Session, group: Vec<Item>) -> Result<()> {
+        let interrupt = session.interrupt().clone();
         for item in group {
-            let adopted = self.session.adopt(&self.document, &item, |source, recipe| recipe.run(source, &interrupt));
+            let adopted = session.adopt(&self.document, &item, |source, recipe| recipe.run(source, &interrupt));
             adopted.map_err(|cause| damaged(&self.document.name, item.line, cause))?;
-            self.compare_events(item)?;
+            self.compare_events(session, item)?;
         }
         Ok(())
     }
 
-    fn run(&mut self, command: &wire::Command, group: Vec<Item>) -> Result<()> {
+    fn run(&self, session: &mut Session, command: &wire::Command, group: Vec<Item>) -> Result<()> {
         let delegates = group.iter().flat_map(|item| match &item.record {
             Record::Branch(wire::Branch { delegates, .. }) | Record::Delegates { delegates, .. } => delegates.as_slice(),
             _ => &[],
         });
-        self.session.reach = Reach::Forbidden { script: delegates.last().and_then(|delegate| delegate.script.clone()) };
-        let outcome = self.session.execute(&command.line);
+        session.reach = Reach::Forbidden { script: delegates.last().and_then(|delegate| delegate.script.clone()) };
+        let outcome = session.execute(&command.line);
         let output = outcome.as_ref().map_or_else(ToString::to_string, |output| output.text());
-        let (line, at) = (group[group.len() - 1].line, self.session.position());
+        let (line, at) = (group[group.len() - 1].line, session.position());
         if outcome.is_ok() != command.ok {
             let change = if command.ok { format!("now fails: {output}") } else { "failed, and now succeeds".into() };
             return Err(self.divergence(line, &format!("`{}` {change}", command.line)));
         }
-        group.into_iter().try_for_each(|item| self.compare_events(item))?;
+        group.into_iter().try_for_each(|item| self.compare_events(session, item))?;
         if output != command.output {
             let [was, is] = [&command.output, &output].map(|text| text.split('\n').map(Some).chain([None]));
             let (was, is) = was.zip(is).find(|(was, is)| was != is).unwrap_or_default();
@@ -121,12 +106,12 @@ impl Replay {
         Ok(())
     }
 
-    fn compare_events(&mut self, Item { line, record, events, .. }: Item) -> Result<()> {
+    fn compare_events(&self, session: &mut Session, Item { line, record, events, .. }: Item) -> Result<()> {
         let Record::Branch(wire::Branch { at, request, .. }) = record else { return Ok(()) };
-        let branch = self.session.openings.get_mut(at.function).and_then(|opening| opening.branches.get_mut(at.branch));
+        let branch = session.openings.get_mut(at.function).and_then(|opening| opening.branches.get_mut(at.branch));
         let cause = match branch.map(|branch| Parting::find(events.into_iter(), &mut branch.timeline)) {
             Some(None) => return Ok(()),
-            Some(Some(parting)) => format!("in branch {} of {}, {parting}", at.branch, self.session.function_name()),
+            Some(Some(parting)) => format!("in branch {} of {}, {parting}", at.branch, session.function_name()),
             None => format!("`{request}` no longer starts a branch"),
         };
         Err(self.divergence(line, &cause))
