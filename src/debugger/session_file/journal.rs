@@ -49,7 +49,11 @@ fn write_entries(out: &mut impl Write, entries: &[Entry], openings: &mut [Openin
             Entry::Function(index) => {
                 let source = &openings[*index].source;
                 let function = &source.start().function;
-                function.target.exported().into_iter().try_for_each(|target| write_line(out, &Record::Target(target)))?;
+                function
+                    .target
+                    .exported()
+                    .into_iter()
+                    .try_for_each(|target| write_line(out, &Record::Target(target)))?;
                 write_line(out, &Record::Function { name: function.name.clone(), input: source.store() })?;
             }
             Entry::Record(record) => write_line(out, record)?,
@@ -98,8 +102,11 @@ impl Session {
                 }
             }
         }
-        let breakpoints: Vec<_> =
-            self.breakpoints.iter().map(|one| wire::Breakpoint { number: one.number, request: one.request.clone() }).collect();
+        let breakpoints: Vec<_> = self
+            .breakpoints
+            .iter()
+            .map(|one| wire::Breakpoint { number: one.number, request: one.request.clone() })
+            .collect();
         if breakpoints != journal.breakpoints {
             journal.breakpoints.clone_from(&breakpoints);
             journal.entries.push(Entry::Record(Record::Breakpoints(breakpoints)));
@@ -108,8 +115,12 @@ impl Session {
 
         let Some(Recording { path, file, written }) = &mut journal.recording else { return };
         let unwritten = &journal.entries[std::mem::replace(written, journal.entries.len())..];
-        if let Err(cause) = write_entries(&mut BufWriter::new(file), unwritten, &mut self.openings) {
-            journal.trouble = Some(format!("recording has stopped: {}; `save` can still write it all", files::write_error(path, &cause)));
+        let outcome = write_entries(&mut BufWriter::new(file), unwritten, &mut self.openings);
+        if let Err(cause) = outcome {
+            journal.trouble = Some(format!(
+                "recording has stopped: {}; `save` can still write it all",
+                files::write_error(path, &cause)
+            ));
             journal.recording = None;
         }
     }
@@ -125,13 +136,17 @@ impl Session {
 
     /// Writes the session so far.
     pub fn save(&mut self, path: &Path) -> Result<()> {
-        let is_own = self.journal.saved.iter().any(|saved| saved == path) && !self.inputs.iter().any(|input| input == path);
+        let is_own =
+            self.journal.saved.iter().any(|saved| saved == path) && !self.inputs.iter().any(|input| input == path);
         if !is_own {
             self.protect(path)?;
         }
         self.progress(&format!("writing {}", path.display()));
         files::replace(path, |out| {
-            write_line(out, &wire::Header { regscope_session: wire::FORMAT, regscope: env!("CARGO_PKG_VERSION").into() })?;
+            write_line(
+                out,
+                &wire::Header { regscope_session: wire::FORMAT, regscope: env!("CARGO_PKG_VERSION").into() },
+            )?;
             write_entries(out, &self.journal.entries, &mut self.openings)
         })?;
         self.journal.saved.push(path.into());
