@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 pub use remat::{Position, Remat, RematRefusal, inputs_available};
 
-use crate::analysis::{Interval, LiveRange, SubRange, ValueId};
+use super::weights;
+use crate::analysis::{Flow, Interval, LiveRange, SubRange, ValueId};
 use crate::mir::{Inst, VirtReg};
 use crate::timeline::{EventId, Kind, Recorder};
 
@@ -94,6 +95,14 @@ impl RangeEdit {
         let objector = (!owner.can_erase(rec, reg)).then_some("its owner");
         if rec.event(Kind::CAN_ERASE, reg).ask(objector) {
             rec.event(Kind::ERASE, reg).remove_interval(reg);
+        }
+    }
+
+    /// Gives each new register its class, weight and hints. Their intervals must be complete.
+    pub fn weigh_products(&self, rec: &mut Recorder, flow: &Flow) {
+        for reg in rec.collected().clone() {
+            inflate(rec, reg);
+            weights::update(rec, flow, reg);
         }
     }
 }
