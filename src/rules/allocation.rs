@@ -32,7 +32,7 @@ pub trait AllocationRules: Sync {
     /// Whether a clone computes the same value anywhere that its virtual inputs still hold theirs.
     fn is_rematerializable(&self, function: &Function, inst: Inst) -> bool {
         let instr = &function[inst];
-        (instr.opcode == Opcode::IMPLICIT_DEF && instr.operands.len() == 1)
+        (instr.opcode == Opcode::IMPLICIT_DEF && instr.operands.len() == 1 && !instr.reg(0).reads())
             || (function.info(inst).has(OpcodeFlags::REMATERIALIZABLE) && self.can_recompute(function, inst))
     }
 
