@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{bundles, coalescer, phi, rewriter, two_address};
+use super::{allocator, bundles, coalescer, phi, rewriter, two_address};
 use crate::mir::{Function, Properties};
 use crate::target::Opcode;
 use crate::timeline::{Failure, Kind, Plan, Recorder, State, Timeline};
@@ -53,7 +53,8 @@ impl Pass {
             Self::PhiElimination => phi::run(rec),
             Self::TwoAddress => two_address::run(rec),
             Self::Coalescer => coalescer::run(rec),
-            Self::Basic | Self::Greedy(_) => Err(Failure::new("this pass is not built yet")),
+            Self::Basic => allocator::basic(rec),
+            Self::Greedy(filter) => allocator::greedy(rec, filter.as_deref()),
             Self::Rewriter => rewriter::run(rec),
             Self::FinalizeBundles => bundles::finalize(rec),
             Self::UnpackBundles(chosen) if chosen.is_empty() || chosen.contains(&rec.function.name) => {

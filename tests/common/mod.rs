@@ -21,13 +21,17 @@ pub fn parse(text: &str) -> Function {
     module.and_then(|module| module.function(0)).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// A function with this body, which starts at its first block's heading.
-pub fn function(triple: &str, body: &str) -> Function {
+/// A file of one function with this body, which starts at its first block's heading. It may call `@g`.
+pub fn file(triple: &str, body: &str) -> String {
     let body: String = body.lines().map(|line| format!("  {line}\n")).collect();
-    parse(&format!(
+    format!(
         "--- |\n  target triple = \"{triple}\"\n  declare void @g()\n  define void @f() {{ unreachable }}\n...\n\
          ---\nname: f\ntracksRegLiveness: true\nbody: |\n{body}...\n"
-    ))
+    )
+}
+
+pub fn function(triple: &str, body: &str) -> Function {
+    parse(&file(triple, body))
 }
 
 /// Runs passes that must succeed.

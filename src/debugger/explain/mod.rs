@@ -1,5 +1,119 @@
-//! Answers to "why".
+//! Answers to "why", and the figures that say where to ask.
 
-use super::Command;
+mod choice;
+pub mod cost;
+mod happening;
+mod inquiry;
+mod instruction;
+pub mod pressure;
+pub mod report;
+mod story;
+mod tables;
+mod weight;
 
-pub const COMMANDS: &[Command] = &[];
+pub use cost::{Cost, Tally};
+pub use inquiry::{Explanation, Sentence};
+pub use story::Family;
+pub use tables::queued;
+
+use self::inquiry::Inquiry;
+use self::report::FunctionReport;
+use super::{Argument, Arguments, Command, Group, Output, Result, Session};
+use crate::mir::{Inst, VirtReg};
+use crate::target::PhysReg;
+use crate::timeline::EventId;
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "why",
+        group: Group::Ask,
+        usage: "why [%REG [$REG] | SLOT]",
+        summary: "Explain this event, a register's fate, why it did not get a register, or an instruction",
+        details: "`why %5` tells the register's whole story, also the part after the cursor. `why %5 $rbx` is about the \
+                  decision under the cursor or else the last one. `why SLOT` says who put a copy, spill or reload there, \
+                  and why nothing removed it.",
+        takes: &[Argument::Virtual, Argument::Physical],
+        run: why,
+        ..Command::DEFAULT
+    },
+    Command {
+        name: "spills",
+        group: Group::Ask,
+        usage: "spills",
+        summary: "Rank this function's loops and spilled registers by their cost in the final code",
+        details: "Cost is weighted by block frequency: a load counts 4, a store 1, a copy or a cheap remat 0.2, another remat 1.",
+        run: |session, _| {
+            Ok(Output::new(session.visit(session.timeline().last(), |timeline| FunctionReport::of(timeline))))
+        },
+        ..Command::DEFAULT
+    },
+    Command {
+        name: "history",
+        usage: "history %REG",
+        summary: "List the events of a register, and of what it was joined into or split into",
+        takes: &[Argument::Virtual],
+        run: tables::history,
+        ..Command::DEFAULT
+    },
+    Command {
+        name: "queue",
+        usage: "queue [N]",
+        summary: "List the ranges that wait for a register, or the next N",
+        takes: &[Argument::Word],
+        run: tables::queue,
+        ..Command::DEFAULT
+    },
+    Command {
+        name: "pressure",
+        usage: "pressure [SLOT]",
+        summary: "Show how many registers each class needs at its peak or at a slot, and who is live there",
+        takes: &[Argument::Word],
+        run: tables::pressure,
+        ..Command::DEFAULT
+    },
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    Event(EventId),
+    Register(VirtReg),
+    WhyNot(VirtReg, PhysReg),
+    Instruction(Inst),
+}
+
+fn why(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
+    let question = match (arguments.optional(), arguments.optional()) {
+        (None, _) => Question::Event(session.cursor()),
+        (Some(slot), None) if slot.starts_with(|first: char| first.is_ascii_digit()) => {
+            Question::Instruction(session.parse_instruction(slot)?)
+        }
+        (Some(reg), None) => Question::Register(session.parse_virtual(reg)?),
+        (Some(reg), Some(register)) => Question::WhyNot(session.parse_virtual(reg)?, session.parse_physical(register)?),
+    };
+    Ok(Output::new(session.explain(question)))
+}
+
+impl Session {
+    /// Leaves the cursor where it is.
+    pub fn explain(&mut self, question: Question) -> Explanation {
+        let may_rederive = self.confirm().is_ok();
+        self.visit(self.cursor(), |timeline| {
+            let mut inquiry = Inquiry::new(timeline, may_rederive);
+            let title = match question {
+                Question::Event(id) => format!("Why event {}", id.0),
+                Question::Register(reg) => format!("Why {}", inquiry.name(reg)),
+                Question::WhyNot(reg, register) => {
+                    format!("Why not {} in {}", inquiry.name(reg), inquiry.name(register))
+                }
+                Question::Instruction(inst) => format!("Why {}", inquiry.name(inst)),
+            };
+            match question {
+                Question::Event(id) => inquiry.why_event(id),
+                Question::Register(reg) => inquiry.story(reg),
+                Question::WhyNot(reg, register) => inquiry.why_not(reg, register),
+                Question::Instruction(inst) => inquiry.why_instruction(inst),
+            }
+            inquiry.finish(title)
+        })
+    }
+}

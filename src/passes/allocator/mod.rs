@@ -1,15 +1,26 @@
 //! The basic and greedy allocators. [`Allocator`] is what both share, and what the splitter and spiller see.
 
+mod basic;
+mod evict;
+mod failure;
+mod greedy;
+mod hints;
 mod matrix;
 mod order;
 mod queue;
+mod recolor;
+mod run;
 mod statepoint;
 mod union;
+mod unsplit;
+mod what_if;
 
 use cranelift_entity::SecondaryMap;
 
+pub use evict::{Cost, Goal, Judge, MOST_VICTIMS, Refusal};
 pub use matrix::{Claim, Interference, Matrix, crossed_masks};
 pub use order::Order;
+pub use run::{basic, greedy};
 pub use union::Occupant;
 
 use self::queue::Queue;

@@ -2,11 +2,11 @@
 
 use cranelift_entity::EntitySet;
 
+use super::unsplit::Splitter;
 use super::{Allocator, Order, failure};
 use crate::mir::VirtReg;
 use crate::passes::analyze::ensure_liveness;
 use crate::passes::spill::Spiller;
-use crate::passes::split::Splitter;
 use crate::passes::{debug_values, weights};
 use crate::rules;
 use crate::target::PhysReg;
@@ -75,7 +75,7 @@ fn allocate(rec: &mut Recorder, is_greedy: bool, own_classes: Vec<bool>) -> Resu
         run.serve(rec, reg)?;
     }
     run.recolor_hints(rec);
-    run.spiller.hoist_spills(rec, &mut run.allocator);
+    run.spiller.hoist_spills(rec, &mut run.allocator)?;
     run.delete_parked(rec);
     debug_values.settle(rec, &run.spiller);
     Ok(())

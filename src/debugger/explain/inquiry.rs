@@ -1,0 +1,147 @@
+//! The gathering of one answer: sentences, and visits to other events that leave the cursor where it was.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Map;
+
+use crate::debugger::event_view::plain_facts;
+use crate::timeline::{Event, EventId, Fact, IntoValue, Kind, State, Timeline, Value};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Explanation {
+    pub title: String,
+    pub sentences: Vec<Sentence>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Sentence {
+    /// One word for programs, such as `clobbered` or `heavier`.
+    pub reason: &'static str,
+    pub text: String,
+    /// Where to jump to see it happen.
+    pub event: Option<u32>,
+    /// The names and numbers in the text, as data.
+    pub facts: Map<String, serde_json::Value>,
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.sentences.iter().try_for_each(|sentence| match sentence.event {
+            Some(event) => writeln!(out, "{} (event {event})", sentence.text),
+            None => writeln!(out, "{}", sentence.text),
+        })
+    }
+}
+
+pub struct Inquiry<'a> {
+    pub timeline: &'a mut Timeline,
+    /// False if the recorded decisions are not this engine's, so that asking it again would explain others.
+    pub may_rederive: bool,
+    home: EventId,
+    sentences: Vec<Sentence>,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(timeline: &'a mut Timeline, may_rederive: bool) -> Self {
+        Self { home: timeline.cursor(), timeline, may_rederive, sentences: Vec::new() }
+    }
+
+    pub fn finish(mut self, title: String) -> Explanation {
+        Explanation { title, sentences: std::mem::take(&mut self.sentences) }
+    }
+
+    /// Where the user's cursor is.
+    pub fn home(&self) -> EventId {
+        self.home
+    }
+
+    pub fn state(&self) -> &State {
+        self.timeline.state()
+    }
+
+    pub fn event(&self, id: EventId) -> Event {
+        self.timeline[id].clone()
+    }
+
+    /// The events of these kinds that have this subject, in order.
+    pub fn about(&self, subject: impl IntoValue, kinds: &[Kind]) -> Vec<EventId> {
+        let subject = subject.into_value(self.state());
+        self.timeline
+            .iter()
+            .filter(|(_, event)| event.subject.mentions(&subject) && kinds.contains(&event.kind))
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    /// The innermost event of one of these kinds that is `id` or encloses it.
+    pub fn enclosing(&self, id: EventId, kinds: &[Kind]) -> Option<EventId> {
+        self.timeline.ancestors(id).find(|&id| kinds.contains(&self.timeline[id].kind))
+    }
+
+    pub fn name(&self, value: impl IntoValue) -> String {
+        self.text(&value.into_value(self.state()))
+    }
+
+    pub fn text(&self, value: &Value) -> String {
+        value.show(self.state()).to_string()
+    }
+
+    /// A sentence from a template in the notation of headlines.
+    pub fn fill(&self, id: EventId, template: &str) -> String {
+        self.timeline[id].render(template, self.state())
+    }
+
+    pub fn say_filled(&mut self, id: EventId, template: &str) -> &mut Self {
+        self.say_of(id, self.fill(id, template))
+    }
+
+    /// Such as "%1, %2 and 7 more".
+    pub fn names<T: IntoValue>(&self, values: impl IntoIterator<Item = T>) -> String {
+        list(values.into_iter().map(|value| self.name(value)).collect())
+    }
+
+    pub fn say(&mut self, reason: &'static str, event: impl Into<Option<EventId>>, text: String) -> &mut Self {
+        self.sentences.push(Sentence { reason, text, event: event.into().map(|event| event.0), facts: Map::new() });
+        self
+    }
+
+    /// Says something that an event's own facts bear out.
+    pub fn say_of(&mut self, id: EventId, text: String) -> &mut Self {
+        let Event { kind, subject, facts, .. } = self.event(id);
+        self.say(kind.name(), id, text).with("subject", subject).with_all(&facts)
+    }
+
+    /// Adds data to the last sentence.
+    pub fn with(&mut self, key: &'static str, value: impl IntoValue) -> &mut Self {
+        let fact = Fact::new(key, value, self.timeline.state());
+        self.with_all(&[fact])
+    }
+
+    pub fn with_all(&mut self, facts: &[Fact]) -> &mut Self {
+        let facts = plain_facts(facts, self.timeline.state());
+        self.sentences.last_mut().expect("something was said").facts.extend(facts);
+        self
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.sentences.is_empty()
+    }
+}
+
+impl Drop for Inquiry<'_> {
+    fn drop(&mut self) {
+        self.timeline.goto(self.home);
+    }
+}
+
+/// An English list that stops after a few items.
+pub fn list(mut items: Vec<String>) -> String {
+    const SHOWN: usize = 6;
+    let last =
+        if items.len() > SHOWN + 1 { Some(format!("{} more", items.drain(SHOWN..).count())) } else { items.pop() };
+    match (last, items.is_empty()) {
+        (Some(last), false) => format!("{} and {last}", items.join(", ")),
+        (last, _) => last.unwrap_or_else(|| "nothing".into()),
+    }
+}

@@ -1,0 +1,223 @@
+//! A register's story across joins, splits and clones, from the input to where it ended up.
+
+use cranelift_entity::SecondaryMap;
+
+use super::cost::Cost;
+use super::inquiry::{Inquiry, list};
+use crate::analysis::Flow;
+use crate::debugger::text::counted;
+use crate::mir::{Reg, VirtReg};
+use crate::timeline::{EventId, Kind, Timeline};
+
+/// Who was made from whom, over a whole timeline.
+pub struct Family {
+    /// The event that created each register, and the register that it was cut from.
+    births: SecondaryMap<VirtReg, Option<(EventId, Option<VirtReg>)>>,
+}
+
+impl Family {
+    pub fn of(timeline: &Timeline) -> Self {
+        let mut family = Self { births: SecondaryMap::new() };
+        for (id, event) in timeline.iter().filter(|(_, event)| matches!(event.kind, Kind::NEW | Kind::CLONE)) {
+            // A remat's register is cloned from the original, but stands for the piece being spilled.
+            let spilled = timeline
+                .ancestors(id)
+                .find(|&id| timeline[id].kind == Kind::SPILL)
+                .and_then(|spill| timeline[spill].subject.virt());
+            let parent = event.get("source").virt();
+            let parent = spilled.filter(|&piece| family.line(piece).any(|reg| Some(reg) == parent)).or(parent);
+            event.subject.virt().into_iter().for_each(|reg| family.births[reg] = Some((id, parent)));
+        }
+        family
+    }
+
+    /// The register, then those that it was cut from.
+    pub fn line(&self, reg: VirtReg) -> impl Iterator<Item = VirtReg> {
+        std::iter::successors(Some(reg), |&reg| self.births[reg]?.1.filter(|&parent| parent < reg))
+    }
+
+    /// The register and all that was cut from it, oldest first.
+    pub fn with_descendants(&self, reg: VirtReg) -> Vec<VirtReg> {
+        let mut members = vec![reg];
+        for (child, birth) in self.births.iter().skip(reg.as_u32() as usize + 1) {
+            if birth.and_then(|birth| birth.1).is_some_and(|parent| members.binary_search(&parent).is_ok()) {
+                members.push(child);
+            }
+        }
+        members
+    }
+}
+
+impl Inquiry<'_> {
+    /// Answers `why %5`.
+    pub fn story(&mut self, asked: VirtReg) {
+        let family = Family::of(self.timeline);
+        self.origin(&family, asked);
+        let reg = self.follow_joins(asked);
+        let absorbed: Vec<_> = self
+            .timeline
+            .iter()
+            .filter(|(_, event)| event.kind == Kind::JOIN && event.get("into").virt() == Some(reg))
+            .collect();
+        if let (Some(&(first, _)), true) = (absorbed.first(), reg == asked) {
+            let text = format!(
+                "The coalescer joins {} into it.",
+                self.names(absorbed.iter().map(|(_, event)| event.subject.clone()))
+            );
+            self.say("absorbs", first, text);
+        }
+        let selects = self.about(reg, &[Kind::SELECT]);
+        selects.first().into_iter().for_each(|&first| self.weight(reg, first));
+        self.career(reg, &selects);
+        self.ending(&family, reg);
+    }
+
+    fn origin(&mut self, family: &Family, reg: VirtReg) {
+        let root = family.line(reg).last().unwrap_or(reg);
+        let class = self.state().function.virt_regs.get(reg).and_then(|_| self.state().function.try_class(reg));
+        let name = class.map_or_else(|| self.name(reg), |class| format!("{} ({})", self.name(reg), self.name(class)));
+        let Some((birth, parent)) = family.births[reg] else {
+            self.say("input", None, format!("{name} is a register of the input."))
+                .with("subject", reg)
+                .with("class", class);
+            return;
+        };
+        let maker = self.enclosing(birth, &[Kind::SPLIT, Kind::SPILL, Kind::LOWER_PHI, Kind::PASS]);
+        let template = match maker.map(|maker| self.timeline[maker].kind) {
+            Some(Kind::SPLIT) => "is a product of the {method} split of {subject}",
+            Some(Kind::SPILL) => "is made in the spill of {subject}",
+            Some(Kind::LOWER_PHI) => "is the temporary for the PHI of {subject}",
+            _ => "is made by {subject}",
+        };
+        let descent = if parent.is_some_and(|parent| parent != root) {
+            format!(", which descends from {}", self.name(root))
+        } else {
+            String::new()
+        };
+        let text = format!("{name} {}{descent}.", maker.map_or("is new".into(), |maker| self.fill(maker, template)));
+        self.say("origin", maker.filter(|&maker| self.timeline[maker].kind != Kind::PASS).unwrap_or(birth), text);
+        self.with("subject", reg).with("parent", parent).with("original", root);
+    }
+
+    /// The name under which a register goes on after the coalescer.
+    pub fn follow_joins(&mut self, asked: VirtReg) -> VirtReg {
+        let (mut reg, mut names, mut last) = (asked, Vec::new(), None);
+        for (id, event) in self.timeline.iter() {
+            if event.kind == Kind::JOIN && event.subject.virt() == Some(reg) {
+                names.push(self.text(event.get("into")));
+                (reg, last) = (event.get("into").virt().unwrap_or(reg), Some(id));
+            }
+        }
+        if let Some((survivor, through)) = names.split_last() {
+            let through =
+                if through.is_empty() { String::new() } else { format!(", by way of {}", list(through.to_vec())) };
+            let text = format!("The coalescer joins {} into {survivor}{through}.", self.name(asked));
+            self.say("join", last, text).with("subject", asked).with("into", survivor.clone());
+        }
+        reg
+    }
+
+    /// Each turn that the range had, and each loss of a register between them.
+    fn career(&mut self, reg: VirtReg, selects: &[EventId]) {
+        const SHOWN: usize = 6;
+        let is_refused = |&&select: &&EventId| {
+            self.timeline
+                .children(select)
+                .any(|child| matches!(self.timeline[child].kind, Kind::NO_EVICTION | Kind::EVICT))
+        };
+        let hardest = selects.iter().rfind(is_refused).or(selects.last()).copied();
+        let mut steps = self.about(reg, &[Kind::SELECT, Kind::UNASSIGN, Kind::HINT_RECOLOR, Kind::WHAT_IF]);
+        let is_asked_for = |&id: &EventId| {
+            self.enclosing(id, &[Kind::SELECT, Kind::WHAT_IF]).is_some_and(|id| self.timeline[id].kind == Kind::WHAT_IF)
+        };
+        steps.retain(|id| {
+            self.timeline[*id].kind != Kind::UNASSIGN
+                || !is_asked_for(id)
+                || self.timeline[*id].parent.is_none_or(|parent| self.timeline[parent].subject.virt() != Some(reg))
+        });
+        if steps.len() > SHOWN {
+            let skipped = steps.drain(..steps.len() - SHOWN).count();
+            self.say(
+                "earlier",
+                None,
+                format!("It goes through {} first; `history {}` lists them.", counted(skipped, "turn"), self.name(reg)),
+            );
+        }
+        for id in steps {
+            match self.timeline[id].kind {
+                Kind::SELECT | Kind::WHAT_IF => self.decision(id, Some(id) == hardest),
+                _ => self.tell(id),
+            }
+        }
+    }
+
+    /// Where the pieces are at the end, and what that costs.
+    fn ending(&mut self, family: &Family, reg: VirtReg) {
+        self.timeline.goto(self.timeline.last());
+        let members = family.with_descendants(reg);
+        let is_member =
+            |id: &EventId| self.timeline[*id].subject.virt().is_some_and(|piece| members.binary_search(&piece).is_ok());
+        let spills: Vec<_> = self
+            .timeline
+            .iter()
+            .filter(|(_, event)| event.kind == Kind::SPILL)
+            .map(|(id, _)| id)
+            .filter(is_member)
+            .collect();
+        let is_for_one_instruction = |piece: VirtReg| {
+            family.births[piece].is_some_and(|birth| piece != reg && self.enclosing(birth.0, &[Kind::SPILL]).is_some())
+        };
+        let state = self.timeline.state();
+        let homes = members
+            .iter()
+            .filter(|&&piece| !is_for_one_instruction(piece))
+            .filter_map(|&piece| Some((piece, state.assigned(piece)?)));
+        let homes: Vec<_> =
+            homes.map(|(piece, register)| format!("{} in {}", self.name(piece), self.name(register))).collect();
+        let spilled = self.names(spills.iter().map(|&id| self.timeline[id].subject.clone()));
+        match (state.assigned(reg), spills.first()) {
+            (Some(register), _) => {
+                _ = self
+                    .say("ends", None, format!("It ends in {}.", self.name(register)))
+                    .with("register", Reg::Phys(register))
+            }
+            (None, None) if homes.is_empty() => {}
+            (None, None) => _ = self.say("ends", None, format!("It ends as {}.", list(homes))),
+            (None, Some(&first)) if self.timeline[first].subject.virt() != Some(reg) => {
+                let kept = if homes.is_empty() { String::new() } else { format!("{}, with ", list(homes)) };
+                self.say("ends", first, format!("It ends as {kept}{spilled} spilled."));
+                self.enclosing(first, &[Kind::SELECT]).into_iter().for_each(|select| self.obstacles(select));
+            }
+            (None, Some(_)) => {}
+        }
+        if !spills.is_empty() {
+            self.price(family.line(reg).last().unwrap_or(reg));
+        }
+    }
+
+    fn price(&mut self, original: VirtReg) {
+        self.timeline.goto(self.timeline.last());
+        let state = self.timeline.state();
+        let flow = Flow::compute(&state.function);
+        let cost = Cost::at_cursor(self.timeline, &flow);
+        let tally = cost.tally(|item| item.reg == Some(original));
+        let own = cost.items.iter().filter(|item| item.reg == Some(original));
+        let Some(worst) = own.rev().max_by(|a, b| a.cost.total_cmp(&b.cost)) else { return };
+        let text = format!(
+            "In the final code {} costs {} of the function's {}: {}. The costliest is {} in {}, which runs {} times a call.",
+            self.name(original),
+            self.name(tally.cost),
+            self.name(cost.total().cost),
+            tally.counts(),
+            self.name(worst.inst),
+            self.name(worst.block),
+            self.name(flow.relative(worst.block)),
+        );
+        let (inst, made) = (worst.inst, self.makers(worst.inst).last().copied());
+        self.say("cost", made, text)
+            .with("cost", tally.cost)
+            .with("loads", tally.loads)
+            .with("stores", tally.stores)
+            .with("costliest", inst);
+    }
+}
