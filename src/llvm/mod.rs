@@ -1,1 +1,17 @@
-//! Running the user's LLVM tools, and reading their dumps and logs.
+//! Running the user's own compiler, and reading what it prints.
+
+mod command;
+mod compile;
+pub mod debug_info;
+mod error;
+mod ir;
+mod listing;
+mod program;
+mod real;
+
+pub use command::CompilerCommand;
+pub use compile::{Captured, Compile};
+pub use error::CompileError;
+pub use ir::is_ir;
+pub use listing::Listing;
+pub use real::{Comparison, RealCompile, Verdict};

@@ -52,3 +52,12 @@ pub fn lowering(function: &Function) -> &'static dyn LoweringRules {
 pub fn allocation(function: &Function) -> &'static dyn AllocationRules {
     of(function)
 }
+
+/// The classes that a real compile allocates in a greedy run other than its last, counting runs from 0.
+pub fn early_greedy_filter(function: &Function, run: usize) -> Option<&'static str> {
+    match (function.target.name(), run) {
+        ("riscv64" | "riscv32", 0) => Some("rvv"),
+        ("amdgcn", 0) => Some("sgpr"),
+        _ => None,
+    }
+}

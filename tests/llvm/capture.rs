@@ -1,1 +1,170 @@
-//! Tests of capture against LLVM.
+//! Capturing compiles, and opening IR.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use regscope::llvm::debug_info::{self, SourceFiles};
+use regscope::llvm::{Captured, Comparison, Compile, CompilerCommand, RealCompile};
+use regscope::timeline::{Kind, Plan};
+
+use crate::lowering::{SAMPLE, output_of};
+
+fn source(name: &str) -> String {
+    Path::new(SAMPLE).with_file_name(name).display().to_string()
+}
+
+fn compile(words: &[&str]) -> Compile {
+    let words: Vec<OsString> = words.iter().map(OsString::from).collect();
+    Compile::of_command(CompilerCommand::new(&words).unwrap()).unwrap()
+}
+
+fn compare(captured: Captured) -> Comparison {
+    let real = RealCompile::new(captured).unwrap();
+    real.compare(&mut real.record(&real.passes(), &Plan::default()))
+}
+
+fn regscope(folder: &Path, arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_regscope")).current_dir(folder).args(arguments).output().unwrap()
+}
+
+fn printed(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stdout).into_owned() + &String::from_utf8_lossy(&output.stderr)
+}
+
+#[test]
+fn clangs_allocations_are_reproduced() {
+    for triple in ["x86_64-linux-gnu", "aarch64-linux-gnu", "riscv64-linux-gnu"] {
+        for captured in compile(&["clang-22", "-target", triple, "-O2", "-c", SAMPLE]).capture_all().unwrap() {
+            let comparison = compare(captured.unwrap());
+            assert_eq!(comparison.to_string(), "same as clang", "{triple}");
+        }
+    }
+}
+
+#[test]
+fn another_allocation_is_never_called_the_compilers() {
+    let real = RealCompile::new(compile(&["clang-22", "-O2", "-c", SAMPLE]).capture("crowd").unwrap()).unwrap();
+    let passes = regscope::passes::parse_passes("regallocbasic,virtregrewriter").unwrap();
+    let comparison = real.compare(&mut real.record(&passes, &Plan::default()));
+    assert_eq!(comparison.summary(), "allocation differs from clang");
+    assert!(comparison.verdicts[0].diff.iter().any(|line| line.starts_with('+')));
+}
+
+#[test]
+fn the_users_files_are_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("sample.o"), "earlier").unwrap();
+    let command = ["clang-22", "-O2", "-MD", "-MF", "sample.d", "-save-temps", "-c", SAMPLE, "-o", "sample.o"];
+    let output = regscope(folder.path(), &[&["capture", "--batch", "-e", "diff llc", "--"], &command[..]].concat());
+    assert!(printed(&output).contains("same as clang"), "{}", printed(&output));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    assert_eq!(fs::read_to_string(folder.path().join("sample.o")).unwrap(), "earlier");
+}
+
+#[test]
+fn each_codegen_unit_of_a_crate_is_captured() {
+    let compile = compile(&["rustc", "--crate-type=lib", "-Copt-level=3", "-Ccodegen-units=4", &source("units.rs")]);
+    assert!(compile.modules().unwrap().len() > 1);
+    for name in ["weighted", "longest"] {
+        let symbol = compile.functions().iter().find(|symbol| symbol.contains(name)).unwrap();
+        assert_eq!(compare(compile.capture(symbol).unwrap()).verdicts.len(), 2);
+    }
+}
+
+#[test]
+fn a_kernel_has_a_stretch_for_each_greedy_run() {
+    let command =
+        ["clang-22", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O2", "-c", &source("kernel.cl")];
+    let real = RealCompile::new(compile(&command).capture("blend").unwrap()).unwrap();
+    let passes: Vec<String> = real.passes().iter().map(ToString::to_string).collect();
+    assert_eq!(passes[3..], ["greedy<sgpr>", "virtregrewriter", "greedy", "virtregrewriter"]);
+    let timeline = real.record(&real.passes(), &Plan::default());
+    assert!(timeline.failure().is_none());
+    assert_eq!(timeline.events().iter().filter(|event| event.kind == Kind::OPAQUE).count(), 3);
+}
+
+#[test]
+fn variables_and_lines_come_from_debug_information() {
+    for triple in ["x86_64-linux-gnu", "aarch64-linux-gnu"] {
+        let captured =
+            compile(&["clang-22", "-target", triple, "-O2", "-g", "-c", SAMPLE]).capture("dispatch").unwrap();
+        let real = RealCompile::new(captured).unwrap();
+        let (module, function) = (real.module(), &real.start().function);
+        let variables = debug_info::variables(module, function);
+        for name in ["count", "total"] {
+            assert!(variables.iter().any(|variable| variable.name == name && !variable.regs.is_empty()), "{name}");
+        }
+        let call = function.all_insts().find(|&inst| function.is_call(inst)).unwrap();
+        let location = debug_info::user_location(module, function, call).unwrap();
+        assert_eq!(location.function, "dispatch");
+        assert!(SourceFiles::default().line(&location).unwrap().contains("step("));
+    }
+}
+
+#[test]
+fn ir_opens_as_text_or_bitcode_and_its_session_replays_without_it() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, mode) in [("sample.ll", "-S"), ("sample.bc", "-c")] {
+        let path = folder.path().join(name);
+        output_of("clang-22", &["-O2", "-fPIC", "-emit-llvm", mode, SAMPLE, "-o", path.to_str().unwrap()], "");
+        let output = regscope(folder.path(), &[name, "--batch", "-e", "diff llc", "-e", "save session.jsonl"]);
+        assert!(printed(&output).contains("assumed -relocation-model=pic"), "{}", printed(&output));
+        assert!(printed(&output).contains("same as llc"), "{}", printed(&output));
+        fs::remove_file(path).unwrap();
+        let replay = regscope(folder.path(), &["replay", "session.jsonl"]);
+        assert!(replay.status.success(), "{}", printed(&replay));
+    }
+}
+
+#[test]
+fn a_missing_or_failing_llc_is_reported_in_its_own_words() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("bad.ll"), "define i32 @f() {\n  ret i32 %nothing\n}\n").unwrap();
+    for (arguments, words) in [
+        (&["bad.ll", "--batch"][..], "use of undefined value '%nothing'"),
+        (&["bad.ll", "--batch", "--llc", "./no-llc"], "cannot run `./no-llc`"),
+        (&["capture", "--batch", "--", "clang-22", "-O0", "-c", SAMPLE], "-O0"),
+    ] {
+        let output = regscope(folder.path(), arguments);
+        assert_eq!(output.status.code(), Some(2));
+        assert!(printed(&output).contains(words), "{}", printed(&output));
+    }
+}
+
+#[test]
+fn a_function_opens_though_llc_runs_out_of_registers() {
+    let arguments =
+        ["i64 %x"; 20].iter().zip(0..).map(|(it, index)| format!("{it}{index}")).collect::<Vec<_>>().join(", ");
+    let constraints = ["r"; 20].join(",");
+    let ir = format!(
+        "target triple = \"x86_64-linux-gnu\"\ndefine void @f({arguments}) {{\n  \
+         call void asm sideeffect \"\", \"{constraints}\"({arguments})\n  ret void\n}}\n"
+    );
+    let captured = Compile::of_ir("crowded.ll", ir.into(), None, &[]).unwrap().capture("f").unwrap();
+    assert!(captured.failure.as_ref().unwrap().contains("more registers than available"));
+    assert_eq!(compare(captured).summary(), "fails, as in llc");
+}
+
+/// The figures in `docs/real-compiles.md`.
+#[test]
+#[ignore = "measures the compiler command in REGSCOPE_COMPILE"]
+fn agreement_figures() {
+    let line = std::env::var("REGSCOPE_COMPILE").unwrap();
+    let compile = compile(&line.split_whitespace().collect::<Vec<_>>());
+    let (mut allocated_alike, mut wholly_alike) = (0, 0);
+    for (name, captured) in compile.functions().iter().zip(compile.capture_all().unwrap()) {
+        let comparison = compare(captured.unwrap());
+        let mut allocations = comparison.verdicts.iter().filter(|verdict| verdict.allocates).peekable();
+        allocated_alike += usize::from(allocations.peek().is_some() && allocations.all(|verdict| verdict.is_same));
+        wholly_alike += usize::from(comparison.is_same());
+        if !comparison.is_same() {
+            println!("{name}: {comparison}");
+        }
+    }
+    println!(
+        "{} functions: {allocated_alike} allocated alike, {wholly_alike} alike in every stretch",
+        compile.functions().len()
+    );
+}

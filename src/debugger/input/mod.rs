@@ -1,6 +1,8 @@
 //! What a session can open. An [`Input`] is a file of functions, and a [`Source`] is one of them, ready to run.
 
+mod capture;
 mod mir;
+mod source_code;
 
 use std::any::Any;
 use std::fs::File;
@@ -8,6 +10,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+pub use capture::capture;
 pub use mir::{MirFile, run_line_passes};
 use serde::{Deserialize, Serialize};
 
@@ -123,6 +126,7 @@ impl Stored {
 
 pub(super) fn restore(stored: &Stored) -> Result<Rc<dyn Source>> {
     match stored.kind.as_str() {
+        capture::KIND => capture::restore(stored),
         mir::KIND => mir::restore(stored),
         other => Err(format!("an input of the kind `{other}` needs a later regscope").into()),
     }
@@ -140,8 +144,10 @@ pub struct Peeked<'a> {
 impl<'a> Peeked<'a> {
     pub fn at(path: &'a Path) -> Result<Self> {
         let mut head = Vec::new();
-        let is_large = !files::is_standard(path) && path.metadata().is_ok_and(|file| file.is_file() && file.len() > HEAD_SIZE);
-        let has_head = is_large && File::open(path).and_then(|file| file.take(HEAD_SIZE).read_to_end(&mut head)).is_ok();
+        let is_large =
+            !files::is_standard(path) && path.metadata().is_ok_and(|file| file.is_file() && file.len() > HEAD_SIZE);
+        let has_head =
+            is_large && File::open(path).and_then(|file| file.take(HEAD_SIZE).read_to_end(&mut head)).is_ok();
         let head = if has_head { head } else { files::read(path)? };
         Ok(Self { path, name: files::name_of(path), head, is_whole: !has_head })
     }
@@ -157,6 +163,9 @@ impl<'a> Peeked<'a> {
 
 /// Opens anything but a session file.
 pub fn open(file: Peeked, options: &OpenOptions) -> Result<Rc<dyn Input>> {
+    if crate::llvm::is_ir(&file.head) {
+        return capture::open_ir(file, options);
+    }
     let name = file.name.clone();
     Ok(Rc::new(MirFile::new(Module::parse(&name, file.into_text()?, &options.target)?)))
 }

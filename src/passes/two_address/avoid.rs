@@ -76,8 +76,9 @@ fn convert(
     let name = main.map(|instr| function.target.opcode_name(instr.opcode));
     rec.event(Kind::THREE_ADDRESS, def).fact("instruction", inst).fact("source", source);
     rec.fact("replacement", name).fact("reason", reason);
-    trail.untie(def, source);
-    Ok(replace(rec, trail, inst, replacement))
+    let last = replace(rec, trail, inst, replacement);
+    trail.untie(inst, def, source);
+    Ok(last)
 }
 
 /// Returns the instruction that is left without its load.
@@ -117,6 +118,6 @@ fn replace(rec: &mut Recorder, trail: &mut Trail, old: Inst, mut replacement: Re
         rec.fact_on(scope, if rec.function[inst].is_copy() { "copy" } else { "new" }, inst);
     }
     rec.end(scope);
-    trail.recount(new.iter().copied());
+    trail.recount(&new);
     new[new.len() - 1]
 }

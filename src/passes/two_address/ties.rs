@@ -111,7 +111,7 @@ fn copy_source(rec: &mut Recorder, trail: &mut Trail, inst: Inst, source: Reg, t
             rec.fact("reason", if is_killed { "is a copy of a register that lives on" } else { "lives on" });
             obstacles.iter().for_each(|&(way, obstacle)| _ = rec.fact(way, obstacle));
         }
-        trail.recount([copy, inst]);
+        trail.recount(&[copy, inst]);
         narrow_def(rec, def, read);
         read_whole(rec, inst, tie.source, def.reg);
         last = Some((copy, def.reg, read.sub));

@@ -20,6 +20,9 @@ pub struct Trail {
     block_start: u32,
     last_position: u32,
     positions: SecondaryMap<Inst, u32>,
+    /// The position of an instruction that was converted away. LLVM reuses its memory for the next one that it
+    /// creates, which thereby inherits the position, and that decides some commutations.
+    vacated: Option<u32>,
     origins: Links,
     goals: Links,
     /// The registers whose link is directly to a physical origin.
@@ -63,7 +66,7 @@ impl Links {
 
 impl Trail {
     pub fn enter(&mut self, block: Block) {
-        (self.block, self.block_start) = (Some(block), self.last_position);
+        (self.block, self.block_start, self.vacated) = (Some(block), self.last_position, None);
         self.origins.clear();
         self.goals.clear();
         self.direct_origins.clear();
@@ -74,7 +77,7 @@ impl Trail {
         Some(self.positions[inst]).filter(|&position| position > self.block_start)
     }
 
-    pub fn count(&mut self, inst: Inst) {
+    fn count(&mut self, inst: Inst) {
         self.last_position += 1;
         self.positions[inst] = self.last_position;
     }
@@ -85,9 +88,12 @@ impl Trail {
     }
 
     /// Counts new instructions from the position of the one that they stand before or replace.
-    pub fn recount(&mut self, insts: impl IntoIterator<Item = Inst>) {
+    pub fn recount(&mut self, insts: &[Inst]) {
         self.last_position -= 1;
-        insts.into_iter().for_each(|inst| self.count(inst));
+        insts.iter().for_each(|&inst| self.count(inst));
+        if let Some(position) = self.vacated.take() {
+            self.positions[insts[0]] = position;
+        }
     }
 
     /// Counts an instruction, and learns from it if it copies to or from a physical register.
@@ -119,8 +125,9 @@ impl Trail {
         self.direct_origins.extend(origin.phys().and(reg.virt()));
     }
 
-    /// The two registers are no longer tied, so neither says anything about the other.
-    pub fn untie(&mut self, def: Reg, source: Reg) {
+    /// A converted instruction no longer ties its registers, so neither says anything about the other.
+    pub fn untie(&mut self, converted: Inst, def: Reg, source: Reg) {
+        self.vacated = self.position(converted);
         self.origins.set(def, Reg::None);
         self.goals.set(source, Reg::None);
     }

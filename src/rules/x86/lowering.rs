@@ -102,7 +102,7 @@ impl LoweringRules for X86 {
         let mut replacement = Replacement::default();
         let loaded = replacement.new_reg(function, class);
 
-        let mut rest = Instr { opcode: fold.register_opcode, ..instr.clone() };
+        let mut rest = Instr::new(fold.register_opcode, instr.operands.iter().copied());
         let mut address = instr.operands.get(index..index + ADDRESS_OPERANDS)?.to_vec();
         (1..ADDRESS_OPERANDS).for_each(|_| rest.remove_operand(index));
         rest.operands[index] = RegOperand::new(loaded, RegFlags::KILL).into();
@@ -119,7 +119,7 @@ impl LoweringRules for X86 {
             name = name.replace("MOVAPS", "MOVUPS");
         }
         let mut load = build(function, &name, [RegOperand::def(loaded).into()].into_iter().chain(address))?;
-        load.memory = std::mem::take(&mut rest.memory);
+        load.memory = instr.memory.clone();
         replacement.instrs = vec![load, rest];
         Some(replacement)
     }

@@ -1,0 +1,17 @@
+//! What a session knows of the program's source, if its input has debug information.
+
+use crate::debugger::Session;
+use crate::llvm::debug_info::{self, Location, Variable};
+use crate::mir::Inst;
+
+impl Session {
+    /// The line of the user's own code that an instruction at the cursor comes from.
+    pub fn source_location(&self, inst: Inst) -> Option<Location> {
+        debug_info::user_location(self.source().module()?, &self.state().function, inst)
+    }
+
+    /// The source variables, each with the registers that hold it at event 0.
+    pub fn variables(&self) -> Vec<Variable> {
+        self.source().module().map(|module| debug_info::variables(module, &self.input().function)).unwrap_or_default()
+    }
+}
