@@ -131,7 +131,7 @@ impl Run {
             let mut text = String::with_capacity(96 * function.instrs.len() + 4096);
             match passes.as_deref() {
                 Some([]) => function.print(&mut text),
-                passes => allocate(function, passes)?.state().function.print(&mut text),
+                passes => allocate(function, passes)?.state().function.print_like_llc(&mut text),
             }
             Ok(text)
         })?);

@@ -127,3 +127,14 @@ fn an_excerpt_of_a_large_file_is_small_and_gives_the_same_function() {
     assert_eq!(copy.subtarget.facts(), original.subtarget.facts());
     assert_eq!(print(&copy), print(&original));
 }
+
+#[test]
+fn fixed_objects_can_be_numbered_as_llc_would() {
+    let text = |[first, second]: [u32; 2], used: u32| {
+        let header = format!("fixedStack:\n  - {{ id: 0, offset: {first} }}\n  - {{ id: 1, offset: {second} }}\n");
+        file("x86_64", &header, &format!("bb.0:\nRET 0, %fixed-stack.{used} :: (load (s8) from %fixed-stack.{used})"))
+    };
+    let mut printed = String::new();
+    function(&text([0, 8], 0)).print_like_llc(&mut printed);
+    assert_eq!(printed, print(&function(&text([8, 0], 1))));
+}

@@ -1,10 +1,12 @@
 //! The printer: MIR text from the model, as llc writes it.
 
 mod document;
+mod fixed_objects;
 mod instr;
 
 use fixedbitset::FixedBitSet;
 
+use super::read::is_name_byte;
 use super::{Block, Function, Inst, Instr, Operand, Reg, RegOperand, StackSlot, Text, VirtReg, VirtRegName};
 use crate::target::{Opcode, PhysReg, RegClass, SubReg};
 
@@ -103,6 +105,9 @@ impl Printer<'_> {
             return self.push("%stack.").number(slot.as_u32());
         };
         self.push(if object.is_fixed { "%fixed-stack." } else { "%stack." }).number(object.number);
-        if object.name.is_empty() { self } else { self.push(".").text(object.name) }
+        // The name is optional here, and there is no way to quote an odd one.
+        let name = &self.function.texts[object.name];
+        let is_plain = !name.is_empty() && name.bytes().all(|byte| is_name_byte(byte) || byte == b'.');
+        if is_plain { self.push(".").push(name) } else { self }
     }
 }

@@ -25,7 +25,7 @@ const NAME_BYTES: [bool; 256] = {
 };
 
 #[inline]
-pub(super) fn is_name_byte(byte: u8) -> bool {
+pub(in crate::mir) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
 }
 

@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, is_name_byte};
 use super::error::{Parsed, problem};
 use super::module::Part;
 use super::yaml::{self, Entry, Node};
 use super::{Reader, new_function};
 use crate::mir::document::{ListEnd, Piece};
-use crate::mir::{Function, Properties, Reg, StackObject, Text, VirtReg};
+use crate::mir::{Function, Properties, Reg, RegKind, StackObject, Text, VirtReg};
 use crate::target::{FrameFacts, FunctionFacts};
 
 /// The keys that state a property. llc works out the first three from the code when they are absent.
@@ -67,6 +67,9 @@ impl<'a> Header<'a> {
             if !keys.insert(entry.key) {
                 let hint = if entry.key == "name" { "; is a `---` line missing?" } else { "" };
                 return problem(entry.range.start, format!("the key `{}` is given twice{hint}", entry.key));
+            }
+            if header.entries.first().is_some_and(|first| first.indent != entry.indent) {
+                return problem(entry.range.start + entry.indent, "this key is not indented as the first one is");
             }
             header.entries.push(entry);
         }
@@ -340,13 +343,15 @@ fn regular_register_rows(mut cursor: Cursor<'_>) -> Option<Vec<RegisterRow<'_>>>
     let mut rows = Vec::with_capacity(cursor.rest().len() / 60);
     while cursor.eat("\n  - { id: ") {
         let (at, number) = (cursor.at, cursor.number().ok()?);
-        let class = field(&mut cursor, "class: ", super::cursor::is_name_byte)?;
+        let class = field(&mut cursor, "class: ", is_name_byte)?;
         let hint = field(&mut cursor, "preferred-register: '", |byte| byte != b'\'')?;
         cursor.eat("'");
-        let carried = if past_comma(&mut cursor) { cursor.at } else { cursor.at + 1 };
-        cursor.take_while(|byte| !matches!(byte, b'{' | b'}' | b'#'));
-        let carried = Text::of(carried..cursor.text[..cursor.at].trim_ascii_end().len());
-        cursor.eat("}").then_some(())?;
+        let mut carried = Text::EMPTY;
+        if !cursor.eat(" }") {
+            let start = past_comma(&mut cursor).then_some(cursor.at)?;
+            let keys = cursor.take_while(|byte| !matches!(byte, b'{' | b'}' | b'#'));
+            carried = cursor.eat("}").then_some(Text::of(start..start + keys.trim_ascii_end().len()))?;
+        }
         rows.push(RegisterRow { at, number, class, hint: Some(hint).filter(|hint| !hint.is_done()), carried });
     }
     (cursor.rest() == b"\n").then_some(rows)
@@ -354,7 +359,7 @@ fn regular_register_rows(mut cursor: Cursor<'_>) -> Option<Vec<RegisterRow<'_>>>
 
 fn list_register<'a>(reader: &mut Reader<'a>, row: RegisterRow<'a>) -> Parsed<()> {
     let reg: VirtReg = reader.numbered_reg(row.at, row.number)?;
-    if reader.function[reg].kind != crate::mir::RegKind::UNSTATED {
+    if reader.function[reg].kind != RegKind::UNSTATED {
         return problem(row.at, format!("%{} is listed twice", row.number));
     }
     reader.document.listed_regs.push(reg);

@@ -15,6 +15,7 @@ mod yaml;
 use std::sync::Arc;
 
 use cursor::Cursor;
+pub(super) use cursor::is_name_byte;
 pub use error::ReadError;
 use error::{Parsed, problem};
 pub use module::{LoadOptions, Module};

@@ -32,7 +32,7 @@ fn faults_in_the_code_are_pointed_at() {
 
 #[test]
 fn faults_in_the_header_are_pointed_at() {
-    let nested = format!("stack: {}\n", "[".repeat(100) + &"]".repeat(100));
+    let nested = format!("stack: {}{}\n", "[".repeat(100), "]".repeat(100));
     for (header, column, cause) in [
         ("stack: [{ size: 4 }]\n", 9, "this entry has no `id`"),
         ("stack: [{ name: é, id: x }]\n", 24, "expected a number in range"),
@@ -63,4 +63,16 @@ fn a_file_that_is_not_plain_mir_says_what_it_is() {
 fn the_message_shows_the_line_without_its_control_characters() {
     let shown = error(&file("x86_64", "", "bb.0:\nJMP_1 %bb.7 ; \x1b[2J")).to_string();
     assert_eq!(shown, "bad.mir:7:9: there is no block bb.7\n  |\n7 |   JMP_1 %bb.7 ; \u{fffd}[2J\n  |         ^^^^^");
+}
+
+#[test]
+fn the_keys_of_a_function_line_up() {
+    let error = error("# RUN: llc -mtriple=x86_64\n  name: f\nbody: |\n  bb.0:\n");
+    assert_eq!((error.line, &*error.cause), (3, "this key is not indented as the first one is"));
+}
+
+#[test]
+fn a_register_entry_that_only_starts_like_llcs_is_held_to_yaml() {
+    let error = error(&file("x86_64", "registers:\n  - { id: 0, class: gr32, preferred-register: ''é }\n", "bb.0:"));
+    assert!(error.cause.starts_with("`registers` is not valid YAML"), "{error}");
 }

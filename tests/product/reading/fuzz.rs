@@ -66,11 +66,12 @@ fn exercise(triple: &str, original: &str, text: &str) {
 
 #[test]
 fn damaged_files_never_panic() {
-    for seed in Random::seeds(0..600) {
+    let fails = |&seed: &u64| {
         let mut random = Random::new(seed);
         let &(triple, original) = random.pick(&SAMPLES);
         let mut text = original.to_owned();
         (0..=random.below(3)).for_each(|_| mutate(&mut text, &mut random));
-        assert!(catch_unwind(|| exercise(triple, original, &text)).is_ok(), "seed {seed}:\n{text}");
-    }
+        catch_unwind(|| exercise(triple, original, &text)).inspect_err(|_| eprintln!("seed {seed}:\n{text}")).is_err()
+    };
+    assert_eq!(Random::seeds(0..600).filter(fails).take(10).collect::<Vec<_>>(), [0; 0]);
 }

@@ -116,3 +116,10 @@ fn inline_assembly_from_another_llvm_does_not_get_the_wrong_class() {
     let asm = function.all_insts().next().unwrap();
     assert_eq!(function.show(function.operand_class(asm, 3).unwrap()), "gr32");
 }
+
+#[test]
+fn a_stack_object_is_named_in_the_code_only_if_that_can_be_read_back() {
+    let header = "stack: [{ id: 0, name: a.addr }, { id: 1, name: 'a, b' }]\n";
+    let function = function(&file("x86_64", header, "bb.0:\nRET 0, %stack.0, %stack.1"));
+    assert_eq!(code(&function), ["RET 0, %stack.0.a.addr, %stack.1"]);
+}
