@@ -1,5 +1,6 @@
 //! Opening a session, and driving it from the command line, standard input, a terminal or a recording.
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -8,8 +9,8 @@ use std::process::ExitCode;
 use clap::{ArgMatches, Args};
 
 use super::whole_file::{PassArguments, Selection};
-use super::{print, tell};
-use crate::debugger::input::OpenOptions;
+use super::{LlcArguments, print, tell};
+use crate::debugger::input::{self, OpenOptions};
 use crate::debugger::text::{counted, json_line, script_lines};
 use crate::debugger::{EXAMPLE, Output, Replay, Request, Result, Session, files};
 use crate::ui::{self, Panes};
@@ -20,12 +21,25 @@ pub(super) struct Open {
     file: Option<PathBuf>,
     #[command(flatten)]
     driving: Driving,
-    /// The llc to run on IR
-    #[arg(long, value_name = "PATH")]
-    llc: Option<PathBuf>,
-    /// Further flags for llc
-    #[arg(last = true)]
-    llc_flags: Vec<String>,
+    #[command(flatten)]
+    llc: LlcArguments,
+}
+
+#[derive(Args)]
+pub(super) struct Capture {
+    #[command(flatten)]
+    driving: Driving,
+    /// The compiler and its arguments. Its output files are left alone
+    #[arg(last = true, required = true, value_name = "COMPILER ARGS")]
+    command: Vec<OsString>,
+}
+
+impl Capture {
+    pub fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
+        let mut session = Session::new(input::capture(&self.command)?, self.driving.options()?)?;
+        self.command.iter().for_each(|word| session.add_input(word.as_ref()));
+        self.driving.drive(session, matches, false)
+    }
 }
 
 #[derive(Args)]
@@ -56,7 +70,7 @@ pub(super) struct Driving {
 
 impl Open {
     pub fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
-        let options = OpenOptions { llc: self.llc, llc_flags: self.llc_flags, ..self.driving.options()? };
+        let options = self.llc.added_to(self.driving.options()?);
         let session = match &self.file {
             Some(path) => Session::open(path, options)?,
             None => Session::from_mir(EXAMPLE.0, EXAMPLE.1, options)?,
@@ -74,7 +88,12 @@ struct Given {
 impl Driving {
     fn options(&self) -> Result<OpenOptions> {
         let Selection { function, target, .. } = &self.selection;
-        Ok(OpenOptions { target: target.options(), passes: self.passes.given()?, function: function.clone(), ..OpenOptions::default() })
+        Ok(OpenOptions {
+            target: target.options(),
+            passes: self.passes.given()?,
+            function: function.clone(),
+            ..OpenOptions::default()
+        })
     }
 
     fn given(&self, matches: &ArgMatches) -> Result<Vec<Given>> {
@@ -85,7 +104,10 @@ impl Driving {
         }
         for (position, path) in positions("script").zip(&self.script) {
             let place = |number| Some(format!("{}:{number}", files::name_of(path)));
-            given.extend(script_lines(&files::read_text(path)?).map(|(number, line)| (position, Given { line: line.into(), place: place(number) })));
+            given.extend(
+                script_lines(&files::read_text(path)?)
+                    .map(|(number, line)| (position, Given { line: line.into(), place: place(number) })),
+            );
         }
         given.sort_by_key(|&(position, _)| position);
         Ok(given.into_iter().map(|(_, given)| given).collect())
@@ -107,7 +129,8 @@ impl Driving {
             session.notes().iter().for_each(|note| tell("note", note));
         }
         let front_end = if self.repl { Request::Repl } else { Request::Panes };
-        let mut driver = Driver { session: &mut session, is_json: self.json, is_batch: self.batch, status: 0, request: front_end };
+        let mut driver =
+            Driver { session: &mut session, is_json: self.json, is_batch: self.batch, status: 0, request: front_end };
         for Given { line, place } in &given {
             driver.execute(line, place.as_deref())?;
         }
@@ -142,7 +165,8 @@ impl Driver<'_> {
             return Ok(());
         }
         let Some(line) = self.session.meaning_of(line) else { return Ok(()) };
-        let outcome = self.session.execute(&line).map_err(|error| place.iter().fold(error, |error, place| error.within(place)));
+        let outcome =
+            self.session.execute(&line).map_err(|error| place.iter().fold(error, |error, place| error.within(place)));
         let is_read = match &outcome {
             _ if self.is_json => print(&json_line(&Output::envelope(&line, &outcome)))?,
             Ok(output) => print(&output.text())?,

@@ -6,15 +6,18 @@ mod printer;
 mod tools;
 mod whole_file;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use printer::{print, tell};
 
+use crate::debugger::input::OpenOptions;
 use crate::debugger::{Result, reference};
 use crate::mir::LoadOptions;
 
-const AFTER_HELP: &str = "With no FILE, regscope opens an example with a short tour. `help` at its prompt lists the commands.
+const AFTER_HELP: &str =
+    "With no FILE, regscope opens an example with a short tour. `help` at its prompt lists the commands.
 
 Exit status: 0 fine; 1 a failed expectation or pass, a wrong allocation or a divergence; 2 bad input or usage.";
 
@@ -30,6 +33,8 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Tool {
+    /// Run your own clang, rustc or llc command, and open what it allocated
+    Capture(debug::Capture),
     /// Run a session's commands again, and report the first divergence
     Replay(debug::ReplayArguments),
     /// Run passes on every function, and write MIR that llc can go on from
@@ -38,6 +43,8 @@ enum Tool {
     Intervals(whole_file::Intervals),
     /// Prove that an allocation keeps every value
     Check(check::Check),
+    /// Rank functions by spill cost, to choose where to look
+    Report(whole_file::Ranking),
     /// List and import target descriptions
     #[command(subcommand)]
     Target(tools::TargetTool),
@@ -70,6 +77,22 @@ impl TargetArguments {
     }
 }
 
+#[derive(Args)]
+struct LlcArguments {
+    /// The llc to run on IR
+    #[arg(long, value_name = "PATH")]
+    llc: Option<PathBuf>,
+    /// Further flags for llc
+    #[arg(last = true)]
+    llc_flags: Vec<String>,
+}
+
+impl LlcArguments {
+    fn added_to(self, options: OpenOptions) -> OpenOptions {
+        OpenOptions { llc: self.llc, llc_flags: self.llc_flags, ..options }
+    }
+}
+
 pub fn main() -> ExitCode {
     let matches = CommandLine::command().get_matches();
     let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -85,6 +108,8 @@ impl CommandLine {
         let Some(tool) = self.tool else { return self.open.run(matches) };
         match tool {
             Tool::Check(arguments) => return arguments.run(),
+            Tool::Capture(arguments) => return arguments.run(matches.subcommand().map_or(matches, |(_, own)| own)),
+            Tool::Report(arguments) => arguments.run(),
             Tool::Replay(arguments) => arguments.run(),
             Tool::Run(arguments) => arguments.run(),
             Tool::Intervals(arguments) => arguments.run(),

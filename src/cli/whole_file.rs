@@ -9,9 +9,11 @@ use clap::Args;
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::{TargetArguments, tell};
-use crate::debugger::input::run_line_passes;
-use crate::debugger::text::{find_function, harmless};
+use super::{TargetArguments, print, tell};
+use crate::analysis::print_intervals;
+use crate::debugger::explain::report::{FunctionReport, Report};
+use crate::debugger::input::{self, OpenOptions, Peeked, run_line_passes};
+use crate::debugger::text::{counted, find_function, harmless, json_line};
 use crate::debugger::{CommandError, Result, files};
 use crate::mir::{Function, Module};
 use crate::passes::{self, Pass};
@@ -95,13 +97,14 @@ impl PassArguments {
     }
 }
 
-/// Runs the passes to their end, which must not be a failure.
-pub(super) fn allocate(function: Function, chosen: Option<&[Pass]>) -> Result<Timeline> {
+fn record(function: Function, chosen: Option<&[Pass]>) -> Timeline {
     let passes = chosen.map_or_else(|| passes::default_passes(&function), <[Pass]>::to_vec);
-    if let Some(obstacle) = (!passes.is_empty()).then(|| function.obstacle()).flatten() {
-        return Err(format!("{}: {obstacle}", function.name).into());
-    }
-    let timeline = passes::run(function, &passes, &Plan::default());
+    passes::run(function, &passes, &Plan::default())
+}
+
+/// Runs the passes to their end, which must not be a failure.
+fn allocate(function: Function, chosen: Option<&[Pass]>) -> Result<Timeline> {
+    let timeline = record(function, chosen);
     let state = timeline.state();
     match timeline.failure() {
         Some(failure) => Err(CommandError::Failed(format!("{}: {}", state.function.name, failure.headline(state)))),
@@ -155,9 +158,51 @@ impl Intervals {
                 return Err(format!("{}: {obstacle}", function.name).into());
             }
             let mut text = String::new();
-            text.push_str(&function.name); // print_intervals goes here
+            print_intervals(&function, &mut text);
             Ok(text)
         })?;
         files::replace("-".as_ref(), |out| printed.iter().try_for_each(|text| out.write_all(harmless(text).as_bytes())))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Ranking {
+    /// MIR or LLVM IR, or - for standard input
+    file: PathBuf,
+    /// Show only the costliest N functions
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Print one JSON object a function
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    passes: PassArguments,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    llc: super::LlcArguments,
+}
+
+impl Ranking {
+    pub fn run(self) -> Result<()> {
+        let options =
+            self.llc.added_to(OpenOptions { target: self.selection.target.options(), ..OpenOptions::default() });
+        let input = ManuallyDrop::new(input::open(Peeked::at(&self.file)?, &options)?);
+        let module =
+            input.module().ok_or("a report needs MIR or IR; open this file, and ask `spills` in a function")?;
+        let passes = self.passes.for_module(module)?;
+        let reports =
+            self.selection.map(module, |function| Ok(FunctionReport::of(&record(function, passes.as_deref()))))?;
+        let mut report = Report::ranked(reports);
+        let failures = report.0.iter().filter(|function| function.failure.is_some()).count();
+        report.0.truncate(self.top.unwrap_or(usize::MAX));
+        let text =
+            if self.json { report.0.iter().map(json_line).collect::<Vec<_>>().join("\n") } else { report.to_string() };
+        print(text.trim_end())?;
+        if failures == 0 {
+            Ok(())
+        } else {
+            Err(CommandError::Failed(format!("the passes failed on {}", counted(failures, "function"))))
+        }
     }
 }

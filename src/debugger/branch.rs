@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::delegates::{Attachment, Watcher};
 use super::input::{Agreement, Source};
+use super::session_file::Parting;
 use super::{CommandError, Result};
 use crate::passes::Pass;
 use crate::timeline::{Change, Edit, EventId, Intervention, PhiReuse, Plan, State, Timeline};
@@ -37,7 +38,8 @@ impl Recipe {
             WhatIf::PhiReuse(setting) => (at, Intervention::PhiReuse(setting)),
             WhatIf::Edit(edit) => (at, Intervention::Edit(edit)),
         }));
-        let timeline = source.record(&self.passes, &Plan { interventions, interrupt: interrupt.clone(), ..Plan::default() });
+        let timeline =
+            source.record(&self.passes, &Plan { interventions, interrupt: interrupt.clone(), ..Plan::default() });
         match timeline.failure().and_then(|failure| failure.get("interrupted").flag()) {
             Some(_) => Err(CommandError::Failed("interrupted".into())),
             None => Ok(timeline),
@@ -57,6 +59,8 @@ pub struct Branch {
     pub(super) watchers: Vec<Watcher>,
     /// Read from a session file, so this engine might have decided otherwise.
     pub(super) is_recorded: bool,
+    /// Where it does, once that has been found.
+    pub(super) parting: Option<Parting>,
     /// The events that replace the whole state.
     pub(super) replacements: Vec<EventId>,
 }
@@ -67,8 +71,20 @@ impl Branch {
         let shared = origin.map_or(EventId(0), |(_, event)| event);
         let watchers = attachments.into_iter().map(|attachment| Watcher::new(attachment, shared)).collect();
         let ids = timeline.iter().map(|(id, _)| id);
-        let replacements = ids.filter(|&id| timeline.changes(id).iter().any(|change| matches!(change, Change::Whole(_)))).collect();
-        Self { request: request.into(), origin, agreement: None, timeline, passes, what_ifs, watchers, is_recorded: false, replacements }
+        let replacements =
+            ids.filter(|&id| timeline.changes(id).iter().any(|change| matches!(change, Change::Whole(_)))).collect();
+        Self {
+            request: request.into(),
+            origin,
+            agreement: None,
+            timeline,
+            passes,
+            what_ifs,
+            watchers,
+            is_recorded: false,
+            parting: None,
+            replacements,
+        }
     }
 
     pub fn timeline(&self) -> &Timeline {
@@ -99,7 +115,8 @@ impl Branch {
     /// step between the two replaced the whole function.
     pub fn names_at(&self, event: EventId) -> &State {
         let cursor = self.timeline.cursor();
-        let mut between = self.replacements.iter().filter(|&&step| cursor.min(event) < step && step <= cursor.max(event));
+        let mut between =
+            self.replacements.iter().filter(|&&step| cursor.min(event) < step && step <= cursor.max(event));
         let nearest = if event < cursor { between.next() } else { between.next_back() };
         let held = nearest.into_iter().flat_map(|&step| self.timeline.changes(step)).find_map(|change| match change {
             Change::Whole(state) => Some(state.as_ref()),

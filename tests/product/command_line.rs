@@ -1,1 +1,251 @@
-//! Tests of command_line.
+//! The real program: arguments, exit statuses, files, pipes, and the examples in the manual.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::commands::assert_holds;
+
+const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// An empty folder but for the example as `mix.mir`.
+struct Folder(TempDir);
+
+struct Ran {
+    status: i32,
+    out: String,
+    errors: String,
+}
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        folder.write("mix.mir", regscope::debugger::EXAMPLE.1);
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_regscope"));
+        command
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.0.path())
+            .env("REGSCOPE_TARGETS", self.0.path());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    fn feed(&self, arguments: &str, input: &str) -> Ran {
+        let mut child = self.command(arguments).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Ran { status: output.status.code().unwrap(), out, errors }
+    }
+
+    /// Runs the program, which must end with this status.
+    #[track_caller]
+    fn run(&self, arguments: &str, status: i32) -> Ran {
+        let ran = self.feed(arguments, "");
+        assert_eq!(ran.status, status, "regscope {arguments}\n{}{}", ran.out, ran.errors);
+        ran
+    }
+}
+
+#[test]
+fn commands_and_scripts_run_in_the_order_given() {
+    let folder = Folder::new();
+    folder.write("script", "\u{feff}# A comment.\r\n\r\n  step 10\r\n");
+    let ran = folder.run("mix.mir --batch -e 'goto 3' -x script -e back -e 'source script'", 0);
+    let places: Vec<_> = ran.out.lines().map(|line| line.split('/').next().unwrap()).collect();
+    assert_eq!(places, ["event 3", "event 13", "event 12", "event 22"]);
+}
+
+#[test]
+fn batch_stops_at_the_first_failure_and_standard_input_goes_on() {
+    let folder = Folder::new();
+    folder.write("script", "step\nexpect nonsense\nstep\n");
+    let ran = folder.run("mix.mir --batch -x script", 1);
+    assert_eq!((ran.out.lines().count(), ran.errors.starts_with("error: script:2: expected `nonsense`")), (1, true));
+    let ran = folder.feed("mix.mir", "nonsense\nstep\n\nquit\nstep\n");
+    assert_eq!((ran.status, ran.out.lines().count()), (2, 2));
+    folder.write("script", "source script\n");
+    assert_holds(&folder.run("mix.mir --batch -x script", 2).errors, "more than 16 deep");
+}
+
+#[test]
+fn json_is_one_object_a_command() {
+    let ran = Folder::new().feed("mix.mir --json", "step\n# nothing\nprint %15\nnonsense\n");
+    let objects: Vec<Value> = ran.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(objects.len(), 3);
+    assert_eq!(objects[0]["result"]["event"]["kind"], "pass");
+    assert_eq!(objects[1]["result"]["segments"][0]["start"], "144r");
+    assert_eq!(objects[2]["ok"], false);
+}
+
+#[test]
+fn bad_input_gets_its_place_and_status_2() {
+    let folder = Folder::new();
+    folder.write("bad.mir", &folder.read("mix.mir").replace("JMP_1 %bb.1", "JMP_1 %bb.99"));
+    for arguments in ["bad.mir --batch", "run bad.mir -o out.mir", "intervals bad.mir"] {
+        let errors = folder.run(arguments, 2).errors;
+        assert!(errors.starts_with("error: bad.mir:") && errors.contains("JMP_1 %bb.99"), "{errors}");
+    }
+    assert!(!folder.0.path().join("out.mir").exists());
+    assert_holds(&folder.run("missing.mir", 2).errors, "cannot read missing.mir");
+    assert_holds(&folder.run("run mix.mir --passes gredy", 2).errors, "did you mean `greedy`?");
+    folder.run("--nonsense", 2);
+}
+
+#[test]
+fn a_failed_pass_gets_status_1_and_leaves_the_old_output() {
+    let folder = Folder::new();
+    folder.write("out.mir", "old");
+    assert_holds(
+        &folder.run(&format!("run {PROJECT}/tests/cases/out-of-registers.mir -o out.mir"), 1).errors,
+        "registers",
+    );
+    assert_eq!(folder.read("out.mir"), "old");
+}
+
+#[test]
+fn run_and_the_debugger_are_one_engine_and_check_proves_it() {
+    let folder = Folder::new();
+    assert_eq!(folder.feed("run - --passes none", &folder.read("mix.mir")).out, folder.read("mix.mir"));
+    folder.run("mix.mir --batch -e 'break greedy' -e c -e 'write before.mir' -e c -e 'write after.mir'", 0);
+    assert_eq!(folder.run("run mix.mir", 0).out, folder.read("after.mir"));
+    assert_holds(&folder.run("check before.mir after.mir --json", 0).out, r#"{"function":"mix","verdict":"ok""#);
+    folder.write("wrong.mir", &folder.read("after.mir").replacen("$rdi = ", "$rsi = ", 1));
+    assert_holds(&folder.run("check before.mir wrong.mir", 1).out, "mix: wrong: ");
+}
+
+#[test]
+fn no_output_replaces_an_input_or_a_session() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("mix.mir", folder.0.path().join("link")).unwrap();
+    folder.run("mix.mir --batch -e 'save first' -e step -e 'save first'", 0);
+    let before = [folder.read("mix.mir"), folder.read("first")];
+    for target in ["mix.mir", "./link", "first"] {
+        folder.run(&format!("run mix.mir -o {target}"), 2);
+        folder.run(&format!("mix.mir --batch --record {target}"), 2);
+        for command in ["save", "record", "write", "screenshot", "attach log"] {
+            folder.run(&format!("mix.mir --batch -e '{command} {target}'"), 2);
+        }
+    }
+    assert_eq!([folder.read("mix.mir"), folder.read("first")], before);
+}
+
+#[test]
+fn a_full_disk_and_an_unwritable_folder_are_errors() {
+    let folder = Folder::new();
+    assert_holds(&folder.run("run mix.mir -o /dev/full", 2).errors, "cannot write /dev/full: No space left");
+    assert_holds(&folder.run("mix.mir --batch --record /dev/full", 2).errors, "No space left");
+    // No user can make a file below one that is not a folder.
+    assert_holds(&folder.run("mix.mir --batch -e 'save mix.mir/session'", 2).errors, "cannot write mix.mir/session");
+    let full = fs::File::create("/dev/full").unwrap();
+    assert_eq!(folder.command("mix.mir --batch -e list").stdout(full).output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_program_quietly() {
+    for arguments in ["run mix.mir", "intervals mix.mir", "mix.mir --batch -e list -e list", "man"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = Folder::new().command(arguments).stdout(writer).output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()), "{arguments}");
+    }
+}
+
+#[test]
+fn a_killed_recording_replays_elsewhere_without_its_input() {
+    let (folder, elsewhere) = (Folder::new(), Folder::new());
+    let mut child = folder.command("mix.mir --record session").spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"step 4\nstep 5\n").unwrap();
+    assert_holds(&BufReader::new(child.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap(), "event 9/");
+    child.kill().unwrap();
+    child.wait().unwrap();
+    elsewhere.write("session", &folder.read("session"));
+    drop(folder);
+    fs::remove_file(elsewhere.0.path().join("mix.mir")).unwrap();
+    assert_holds(&elsewhere.run("replay session", 0).out, "2 commands replayed");
+    assert_holds(&elsewhere.run("session --batch -e step", 0).out, "event 10/");
+}
+
+#[test]
+fn an_escape_sequence_in_a_name_reaches_no_output() {
+    let folder = Folder::new();
+    folder.write("odd.mir", &folder.read("mix.mir").replace("name:            mix", "name: \"mix\u{1b}[2J\u{9b}\""));
+    for arguments in [
+        "odd.mir --batch -e functions -e function",
+        "odd.mir --batch --json -e functions",
+        "intervals odd.mir",
+        "report odd.mir",
+    ] {
+        let ran = folder.run(arguments, 0);
+        assert!(ran.out.contains("[2J") && !ran.out.contains(['\u{1b}', '\u{9b}']), "{}", ran.out);
+    }
+}
+
+#[test]
+fn the_small_tools_answer() {
+    let folder = Folder::new();
+    assert_holds(&folder.run("", 0).out, "mix (x86_64)");
+    assert_holds(&folder.run("target list", 0).out, "riscv64");
+    assert_holds(&folder.run("completions bash", 0).out, "--batch");
+    assert_holds(&folder.run("man", 0).out, ".TH regscope");
+    assert_holds(&folder.run("report mix.mir", 0).out, "mix");
+}
+
+#[test]
+fn the_command_reference_is_up_to_date() {
+    let written = fs::read_to_string(Path::new(PROJECT).join("docs/commands.md")).unwrap();
+    assert!(written == regscope::debugger::reference(), "run `cargo run -- reference > docs/commands.md`");
+}
+
+/// In a `console` block, each `$ regscope` line is run, and must print the lines below it, in order. `...` stands
+/// for any text, and any lines may be left out.
+#[test]
+fn the_examples_in_the_manual_run() {
+    let pages = fs::read_dir(Path::new(PROJECT).join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.chain(["README.md", "sessions/README.md"].map(|page| Path::new(PROJECT).join(page)));
+    let mut count = 0;
+    for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md") && page.exists()) {
+        let folder = Folder::new();
+        for name in ["sessions", "tests"] {
+            std::os::unix::fs::symlink(Path::new(PROJECT).join(name), folder.0.path().join(name)).unwrap();
+        }
+        let text = fs::read_to_string(&page).unwrap().replace("\\\n", " ");
+        let blocks = text.split("```console").skip(1).map(|block| block.split("```").next().unwrap());
+        for example in
+            blocks.flat_map(|block| block.split("\n$ ")).filter_map(|example| example.strip_prefix("regscope "))
+        {
+            let mut lines = example.lines();
+            let ran = folder.feed(lines.next().unwrap(), "");
+            let printed = format!("{}{}", ran.out, ran.errors);
+            let mut rest = printed.as_str();
+            for wanted in lines.flat_map(|line| line.split("...")).map(str::trim) {
+                let found = rest.split_once(wanted);
+                rest = found
+                    .unwrap_or_else(|| panic!("{}: no `{wanted}` from regscope {example}\n{printed}", page.display()))
+                    .1;
+            }
+            assert!(
+                ran.status == 0 || example.contains("error:") || example.contains("wrong"),
+                "regscope {example}\n{printed}"
+            );
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+}

@@ -1,7 +1,9 @@
 //! The one command table. It drives parsing, help, completion, key bindings and the reference.
 
 mod change;
+mod diff;
 mod help;
+mod inspect;
 mod keep;
 mod listing;
 mod load;
@@ -67,10 +69,12 @@ const TABLE: &[&[Command]] = &[
     stop::COMMANDS,
     listing::COMMANDS,
     look::COMMANDS,
+    inspect::COMMANDS,
     explain::COMMANDS,
     verify::COMMANDS,
     observe::COMMANDS,
     change::COMMANDS,
+    diff::COMMANDS,
     keep::COMMANDS,
     help::COMMANDS,
 ];

@@ -15,3 +15,4 @@ mod wire;
 pub(super) use document::is_session;
 pub(super) use journal::Journal;
 pub use replay::{Replay, Step};
+pub(super) use restore::Parting;

@@ -1,11 +1,11 @@
 //! Putting a session back as its records describe it.
 
+use super::decode;
 use super::document::{Document, Item, damaged};
 use super::encode::Encoder;
 use super::journal::Entry;
 use super::recipe::{attachments, delegate_records, recipe};
 use super::wire::{self, Position, Record};
-use super::decode;
 use crate::debugger::branch::Recipe;
 use crate::debugger::delegates::Watcher;
 use crate::debugger::input::{Input, OpenOptions, Source};
@@ -33,7 +33,11 @@ impl Session {
         if session.openings.is_empty() || session.openings.len() < session.journal.delegates.len() {
             return Err(damaged(name, 1, "a function has no branch"));
         }
-        session.openings.iter_mut().flat_map(|opening| &mut opening.branches).for_each(|branch| branch.is_recorded = true);
+        session
+            .openings
+            .iter_mut()
+            .flat_map(|opening| &mut opening.branches)
+            .for_each(|branch| branch.is_recorded = true);
         if let Some(wanted) = &session.options.function {
             session.current = find_function(document.functions.functions(), wanted)?;
         }
@@ -57,7 +61,9 @@ impl Session {
                 journal.delegates.resize(journal.delegates.len().max(branch.at.function + 1), Vec::new());
                 journal.delegates[branch.at.function].push(branch.delegates.clone());
             }
-            Record::Delegates { function, branch, delegates } => journal.delegates[*function][*branch].clone_from(delegates),
+            Record::Delegates { function, branch, delegates } => {
+                journal.delegates[*function][*branch].clone_from(delegates)
+            }
             Record::Breakpoints(breakpoints) => journal.breakpoints.clone_from(breakpoints),
             Record::Event(_) | Record::Start(_) | Record::Command(_) => {}
         }
@@ -75,8 +81,14 @@ impl Session {
             Record::Branch(record) => {
                 let Position { function, branch: number, event } = record.at;
                 let source = document.functions.source(function)?;
-                let is_next = self.openings.get(function).map_or((self.openings.len(), 0), |opening| (function, opening.branches.len()));
-                if is_next != (function, number) || item.events.is_empty() || record.origin.is_some_and(|(from, _)| from >= number) {
+                let is_next = self
+                    .openings
+                    .get(function)
+                    .map_or((self.openings.len(), 0), |opening| (function, opening.branches.len()));
+                if is_next != (function, number)
+                    || item.events.is_empty()
+                    || record.origin.is_some_and(|(from, _)| from >= number)
+                {
                     return Err("this branch is out of order, or empty".into());
                 }
                 let recipe = recipe(&source.start().function, record)?;
@@ -85,7 +97,13 @@ impl Session {
                 let mut branch = Branch::new(&record.request, origin, recipe, timeline);
                 branch.agreement.clone_from(&record.agreement);
                 if number == 0 {
-                    self.enter(Opening { file: document.functions.clone(), function, source, branches: Vec::new(), branch: 0 });
+                    self.enter(Opening {
+                        file: document.functions.clone(),
+                        function,
+                        source,
+                        branches: Vec::new(),
+                        branch: 0,
+                    });
                 }
                 self.openings[function].branches.push(branch);
                 self.stand_at(Position { function, branch: number, event })
@@ -96,15 +114,18 @@ impl Session {
                 let branch = branches.get_mut(branch).ok_or(missing)?;
                 if delegate_records(branch) != *delegates {
                     let attachments = attachments(&source.start().function, delegates)?;
-                    branch.watchers = attachments.into_iter().map(|attachment| Watcher::new(attachment, EventId(0))).collect();
+                    branch.watchers =
+                        attachments.into_iter().map(|attachment| Watcher::new(attachment, EventId(0))).collect();
                     branch.goto(branch.timeline.cursor());
                 }
                 Ok(())
             }
             Record::Breakpoints(records) => {
-                let function = &self.openings.get(self.current).ok_or("no function is open yet")?.source.start().function;
+                let function =
+                    &self.openings.get(self.current).ok_or("no function is open yet")?.source.start().function;
                 // One that was set in another function may name a register that this one lacks.
-                let breakpoint = |record: &wire::Breakpoint| Breakpoint::new(function, record.number, record.request.clone()).ok();
+                let breakpoint =
+                    |record: &wire::Breakpoint| Breakpoint::new(function, record.number, record.request.clone()).ok();
                 self.breakpoints = records.iter().filter_map(breakpoint).collect();
                 Ok(())
             }
@@ -126,14 +147,19 @@ impl Session {
 
     /// For a branch that was read from a file: runs the engine, and goes on with its timeline if that is the same.
     pub(in crate::debugger) fn confirm_recorded(&mut self) -> Result<()> {
-        let (mut own, cursor) = (self.run(&self.branch().recipe())?, self.cursor());
-        let branch = self.branch_mut();
-        let Some(parting) = Parting::find(Encoder::new(&mut branch.timeline), &mut own) else {
-            own.goto(cursor);
-            (branch.timeline, branch.is_recorded) = (own, false);
-            self.forget_derived();
-            return Ok(());
-        };
+        let cursor = self.cursor();
+        if self.branch().parting.is_none() {
+            let mut own = self.run(&self.branch().recipe())?;
+            let branch = self.branch_mut();
+            branch.parting = Parting::find(Encoder::new(&mut branch.timeline), &mut own);
+            if branch.parting.is_none() {
+                own.goto(cursor);
+                (branch.timeline, branch.is_recorded) = (own, false);
+                self.forget_derived();
+            }
+        }
+        let branch = self.branch();
+        let Some(parting) = &branch.parting else { return Ok(()) };
         // After a step that replaces the whole function, only the engine's own timeline has the engine's ids.
         if parting.event > cursor.0 && branch.replacements.iter().all(|&step| step > cursor) {
             return Ok(());
@@ -143,14 +169,14 @@ impl Session {
 }
 
 /// Where the engine's events first differ from the recorded ones.
-pub(super) struct Parting {
+pub struct Parting {
     event: u32,
     recorded: Option<wire::Event>,
     own: Option<wire::Event>,
 }
 
 impl Parting {
-    pub fn find(mut recorded: impl Iterator<Item = wire::Event>, timeline: &mut Timeline) -> Option<Self> {
+    pub(super) fn find(mut recorded: impl Iterator<Item = wire::Event>, timeline: &mut Timeline) -> Option<Self> {
         let mut own = Encoder::new(timeline);
         let pairs = (0..).map(|event| Self { event, recorded: recorded.next(), own: own.next() });
         let mut pairs = pairs.take_while(|pair| pair.recorded.is_some() || pair.own.is_some());
@@ -160,7 +186,9 @@ impl Parting {
 
 impl std::fmt::Display for Parting {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let says = |event: &Option<wire::Event>| event.as_ref().map_or("not there".into(), |event| format!("`{}`", event.says));
+        let says = |event: &Option<wire::Event>| {
+            event.as_ref().map_or("not there".into(), |event| format!("`{}`", event.says))
+        };
         let (event, recorded, own) = (self.event, says(&self.recorded), says(&self.own));
         if recorded == own {
             return write!(out, "event {event}, {own}, now has other facts or makes other changes");
