@@ -1,7 +1,9 @@
 //! The rules of AMDGPU, where the mask of active lanes, `$exec`, is part of control flow.
 
-use super::branches::{opposite, plain_branches};
-use super::lowering::build;
+use std::iter::successors;
+
+use super::branches::plain_branches;
+use super::lowering::{build, renamed_opposite};
 use super::{AllocationRules, Branches, Declined, FoldResult, LoweringRules, is_plainly_rematerializable};
 use crate::mir::{Block, Function, Inst, Instr, Operand, Place, Reg, RegOperand, StackSlot, VirtReg};
 use crate::target::{Opcode, OpcodeFlags, RegClass};
@@ -36,14 +38,18 @@ impl LoweringRules for Amdgpu {
     }
 
     fn reverse(&self, function: &Function, condition: &Instr) -> Option<Instr> {
-        opposite(function, condition, OPPOSITE_BRANCHES)
+        renamed_opposite(function, condition, OPPOSITE_BRANCHES)
     }
 
-    /// The code that restores the mask may stand among the PHIs and read the result of one.
+    /// The copy goes below the code that restores the mask, unless that code reads it. As in LLVM, the
+    /// last PHI of a block without such code is copied only just before its first reader.
     fn phi_result_place(&self, function: &Function, top: Place, result: VirtReg) -> Place {
-        let mut above = function.insts(top.block).take_while(|&inst| Some(inst) != top.before);
-        let reader = above.find(|&inst| !function[inst].is_phi() && function[inst].reads_writes(result).0);
-        reader.map_or(top, |inst| function.before(inst))
+        let mut below = successors(top.before, |&inst| function.next(inst));
+        let body = Place { before: below.find(|&inst| !self.is_block_prologue(function, inst, None)), ..top };
+        let is_last = function.insts(top.block).nth(1) == body.before;
+        let mut searched = function.insts(top.block).take_while(|&inst| is_last || Some(inst) != body.before);
+        let reader = searched.find(|&inst| !function[inst].is_phi() && function[inst].reads_writes(result).0);
+        reader.map_or(body, |inst| function.before(inst))
     }
 
     /// A mask that a terminator saves can only be copied by another terminator.

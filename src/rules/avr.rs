@@ -1,7 +1,6 @@
 //! The rules of AVR.
 
-use super::branches::opposite;
-use super::lowering::build;
+use super::lowering::{build, renamed_opposite};
 use super::{AllocationRules, Join, LoweringRules};
 use crate::analysis::{Liveness, UseLists};
 use crate::mir::{Block, Function, Instr, Operand};
@@ -17,7 +16,7 @@ impl LoweringRules for Avr {
     }
 
     fn reverse(&self, function: &Function, condition: &Instr) -> Option<Instr> {
-        opposite(function, condition, OPPOSITE_BRANCHES)
+        renamed_opposite(function, condition, OPPOSITE_BRANCHES)
     }
 
     /// Only Z is free to take a displacement, so ranges that need one are kept short.

@@ -1,8 +1,7 @@
 //! The rules of Hexagon.
 
-use super::branches::{opposite, plain_branches};
-use super::lowering::build;
-use super::{AllocationRules, Branches, LoweringRules};
+use super::lowering::{build, renamed_opposite};
+use super::{AllocationRules, LoweringRules};
 use crate::mir::{Block, Function, Instr, Operand};
 
 pub struct Hexagon;
@@ -19,13 +18,8 @@ impl LoweringRules for Hexagon {
         build(function, "J2_jump", [Operand::Block(to)])
     }
 
-    /// A hardware loop goes where its set-up says, so aiming its end elsewhere would change nothing.
-    fn branches(&self, function: &Function, block: Block) -> Option<Branches> {
-        plain_branches(function, block, |name| !name.starts_with("ENDLOOP"))
-    }
-
     fn reverse(&self, function: &Function, condition: &Instr) -> Option<Instr> {
-        opposite(function, condition, OPPOSITE_BRANCHES)
+        renamed_opposite(function, condition, OPPOSITE_BRANCHES)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The rules of PowerPC.
 
-use super::branches::opposite;
-use super::lowering::{build, commute_as_described, swapped};
+use super::lowering::{build, commute_as_described, renamed_opposite, swapped};
 use super::{AllocationRules, LoweringRules, is_plainly_rematerializable};
 use crate::mir::{Block, Function, Inst, Instr, Operand};
 
@@ -21,7 +20,7 @@ impl LoweringRules for PowerPc {
 
     fn reverse(&self, function: &Function, condition: &Instr) -> Option<Instr> {
         if function.opcode_name(condition) != "BCC" {
-            return opposite(function, condition, OPPOSITE_BRANCHES);
+            return renamed_opposite(function, condition, OPPOSITE_BRANCHES);
         }
         let predicate = condition.operands.first()?.imm()?;
         let mut reversed = condition.clone();
