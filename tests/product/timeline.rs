@@ -11,7 +11,7 @@ use regscope::passes::{self, default_passes};
 use regscope::target::Opcode;
 use regscope::timeline::{EventId, Kind, Plan, Recorder, State, Timeline};
 
-use crate::common::case;
+use crate::common::{case, parse};
 
 /// Everything that can be seen of a state.
 fn picture(state: &State) -> String {
@@ -32,7 +32,7 @@ fn picture(state: &State) -> String {
 fn inputs() -> Vec<regscope::mir::Function> {
     let names =
         ["phi-swap", "phi-reuse-same-class", "remat-dead-chain", "lanes-undef", "out-of-registers", "fold-as-load"];
-    names.into_iter().map(case).collect()
+    names.into_iter().map(case).chain([parse(include_str!("../../sessions/mix.mir"))]).collect()
 }
 
 /// Each timeline with the picture of every event, taken on the way back from the end that the passes left.

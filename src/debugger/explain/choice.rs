@@ -1,5 +1,6 @@
 //! Why a range did not get a register. The allocator's own tests are run again on the state that it saw.
 
+use super::family::Family;
 use super::inquiry::{Inquiry, list};
 use crate::analysis::{Slot, UseLists};
 use crate::debugger::text::counted;
@@ -118,7 +119,7 @@ impl Inquiry<'_> {
 
     /// Answers `why %5 $rbx`.
     pub fn why_not(&mut self, asked: VirtReg, asked_register: PhysReg) {
-        let reg = self.follow_joins(asked);
+        let reg = self.follow_joins(&Family::of(self.timeline), asked);
         let (name, selects) = (self.name(reg), self.about(reg, &[Kind::SELECT]));
         let Some(select) = self.decisive(&selects) else {
             self.say("unallocated", None, format!("{name} never comes before an allocator in these passes."));
@@ -234,7 +235,7 @@ impl Inquiry<'_> {
         };
         self.say(reason, hearing.select, text).with("subject", hearing.reg).with("register", register);
         slot.into_iter().for_each(|slot| _ = self.with("slot", slot));
-        for holder in holder {
+        if let Some(holder) = holder {
             let [own, theirs] = [hearing.reg, holder].map(|reg| self.state().allocations[reg].weight);
             self.with("holder", holder).with("holder_weight", theirs).with("weight", own);
         }

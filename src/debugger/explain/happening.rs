@@ -63,7 +63,7 @@ impl Inquiry<'_> {
             Kind::FAILURE => return self.failure(id),
             Kind::SPLIT => return self.split(id),
             Kind::COALESCE => return self.coalescing(id),
-            Kind::STORE | Kind::RELOAD => return self.stack_access(id),
+            Kind::STORE | Kind::RELOAD | Kind::FOLD => return self.stack_access(id),
             Kind::UNASSIGN => return self.loss(id),
             Kind::INPUT => {
                 "This is the function as it was loaded. Step forward, or ask `why %N` about a register or `why SLOT` about an instruction."
@@ -102,17 +102,20 @@ impl Inquiry<'_> {
             }
             Kind::SPILL => "{subject} is spilled to {slot}[, together with {snippet}].",
             Kind::REMAT => {
-                "[{instruction} recomputes ][the value of {register} ]from {original}, in place of a reload or a copy."
+                "{subject} is recomputed[ by {instruction}][, a clone of {original}], in place of a reload or a copy."
             }
-            Kind::FOLD => "{instruction} works on memory directly: the spilled {subject} is folded into {user}.",
+
             Kind::JOIN => "The coalescer joins {subject} into {into}, which removes the copy between them.",
             Kind::PHI_INPUT => "PHI elimination copies {input} into the temporary {subject} at the end of {block}.",
             Kind::PHI_RESULT => {
                 "PHI elimination puts this copy from the temporary {temporary} in place of the PHI of {subject}."
             }
             Kind::TIED_COPY => {
-                "{instruction} overwrites its source, so two-address lowering first copies {source} to {subject}[: {source} {reason}]."
+                "{instruction} overwrites its source, so two-address lowering first copies {source} to {subject}[: {source} {reason}].\
+                 [ Not commuted: {not_commuted}.][ Not moved down: {not_sunk}.][ No three-address form: {not_converted}.]\
+                 [ Its last reader is not moved up: {not_hoisted}.]"
             }
+            Kind::OPAQUE => "Here the real compile ran {subject}, which regscope does not model.[\n{diff}]",
             _ => {
                 let (headline, help) = (event.headline(self.state()), event.kind.info().help);
                 self.say_of(id, format!("{help} Here: {headline}."));
@@ -177,6 +180,9 @@ impl Inquiry<'_> {
         let event = &self.timeline[id];
         let mut text = match event.kind {
             Kind::STORE => self.fill(id, "{instruction} stores the spilled {subject}[ to {slot}][ ({how})]."),
+            Kind::FOLD => {
+                self.fill(id, "{instruction} works on memory directly: the spilled {subject} is folded into {user}.")
+            }
             _ => self.fill(id, "{instruction} reloads the spilled {subject}[ from {slot}][ for {user}][ ({how})]."),
         };
         if let Some(reason) = event.get("not_rematerialized").text() {
@@ -249,6 +255,10 @@ fn remat_refusal(word: &str) -> &str {
         "not-rematerializable" => "its def cannot be repeated",
         "inputs-changed" => "the inputs of its def no longer hold their values there",
         "tied" => "the reader also overwrites it",
+        "physical-source" => "it is a physical register",
+        "copied-value" => "its value is itself a copy",
+        "partial-copy" => "the copy keeps other lanes of its destination",
+        "wrong-class" => "its def cannot write the destination's class",
         other => other,
     }
 }

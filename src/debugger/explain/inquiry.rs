@@ -1,6 +1,7 @@
 //! The gathering of one answer: sentences, and visits to other events that leave the cursor where it was.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
 use serde_json::Map;
@@ -72,6 +73,14 @@ impl<'a> Inquiry<'a> {
             .filter(|(_, event)| event.subject.mentions(&subject) && kinds.contains(&event.kind))
             .map(|(id, _)| id)
             .collect()
+    }
+
+    /// The events between the opaque steps around the cursor. An instruction's identity holds only within them.
+    pub fn stretch(&self) -> Range<EventId> {
+        let opaque = || self.timeline.iter().filter(|(_, event)| event.kind == Kind::OPAQUE).map(|(id, _)| id);
+        let cursor = self.timeline.cursor();
+        opaque().rfind(|&id| id <= cursor).unwrap_or_default()
+            ..opaque().find(|&id| id > cursor).unwrap_or(EventId(u32::MAX))
     }
 
     /// The innermost event of one of these kinds that is `id` or encloses it.

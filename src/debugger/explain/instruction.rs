@@ -1,9 +1,10 @@
 //! Why an instruction is there: who put it there, and why nothing took it away.
 
 use super::cost::is_vanishing;
+use super::family::Family;
 use super::inquiry::Inquiry;
 use crate::mir::{Inst, Reg};
-use crate::timeline::{Change, EventId, Kind};
+use crate::timeline::{Change, EventId, Kind, Value};
 
 impl Inquiry<'_> {
     /// The events that put an instruction in its place.
@@ -14,7 +15,8 @@ impl Inquiry<'_> {
             let is_placing = |change: &Change| matches!(change, Change::Place(other, place) if *other == inst && place.is_some() == (id > cursor));
             self.timeline.changes(id).iter().any(is_placing)
         };
-        self.timeline.iter().map(|(id, _)| id).filter(|&id| places(id)).collect()
+        let stretch = self.stretch();
+        self.timeline.iter().map(|(id, _)| id).filter(|&id| stretch.contains(&id) && places(id)).collect()
     }
 
     /// Answers `why SLOT`.
@@ -31,18 +33,45 @@ impl Inquiry<'_> {
             }
         }
         if self.is_silent() {
-            self.say("input", None, format!("`{text}` is part of the input."));
+            let origin =
+                if self.stretch().start == EventId(0) { "the input" } else { "what the compiler's own passes left" };
+            self.say("input", None, format!("`{text}` is part of {origin}."));
         }
         if is_copy {
-            let attempt = self.about(first, &[Kind::COALESCE]).pop();
+            let attempt = self.own_events(first, Kind::COALESCE).last().or_else(|| self.earlier_attempt(first));
             attempt.into_iter().for_each(|attempt| self.tell(attempt));
             self.fate_of_copy(first);
         }
     }
 
+    fn own_events(&self, inst: Inst, kind: Kind) -> impl Iterator<Item = EventId> + use<> {
+        let stretch = self.stretch();
+        self.about(inst, &[kind]).into_iter().filter(move |id| stretch.contains(id))
+    }
+
+    /// The coalescer's last attempt on a copy that has since gone through an opaque step, known by its registers.
+    fn earlier_attempt(&mut self, copy: Inst) -> Option<EventId> {
+        let start = self.stretch().start;
+        self.timeline.goto(start);
+        let function = &self.state().function;
+        let ends = function
+            .is_placed(copy)
+            .then(|| [1, 0].map(|index| function[copy].operands[index].reg().map(|operand| operand.reg)))?;
+        let family = Family::of(self.timeline);
+        let is_same = |end: &Value, reg: Option<Reg>| match end.virt() {
+            Some(end) => reg == Some(family.survivor(end).into()),
+            None => reg == end.phys().map(Reg::Phys),
+        };
+        let mut attempts =
+            self.timeline.iter().take(start.index()).filter(|(_, event)| event.get("outcome").text() == Some("stays"));
+        attempts
+            .rfind(|(_, event)| is_same(event.get("source"), ends[0]) && is_same(event.get("destination"), ends[1]))
+            .map(|(id, _)| id)
+    }
+
     /// What allocation makes of a copy that is still there when the rewriter reaches it.
     fn fate_of_copy(&mut self, copy: Inst) {
-        let Some(&rewrite) = self.about(copy, &[Kind::REWRITE]).first() else { return };
+        let Some(rewrite) = self.own_events(copy, Kind::REWRITE).next() else { return };
         self.timeline.goto(EventId(rewrite.0 - 1));
         let (state, instr) = (self.timeline.state(), &self.timeline.state().function[copy]);
         if !instr.is_copy() {

@@ -2,6 +2,7 @@
 
 mod choice;
 pub mod cost;
+mod family;
 mod happening;
 mod inquiry;
 mod instruction;
@@ -12,12 +13,13 @@ mod tables;
 mod weight;
 
 pub use cost::{Cost, Tally};
+pub use family::Family;
 pub use inquiry::{Explanation, Sentence};
-pub use story::Family;
 pub use tables::queued;
 
 use self::inquiry::Inquiry;
 use self::report::FunctionReport;
+use super::text::suggestion;
 use super::{Argument, Arguments, Command, Group, Output, Result, Session};
 use crate::mir::{Inst, VirtReg};
 use crate::target::PhysReg;
@@ -27,11 +29,11 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "why",
         group: Group::Ask,
-        usage: "why [%REG [$REG] | SLOT]",
+        usage: "why [%REG [$REG] | SLOT | VARIABLE]",
         summary: "Explain this event, a register's fate, why it did not get a register, or an instruction",
         details: "`why %5` tells the register's whole story, also the part after the cursor. `why %5 $rbx` is about the \
                   decision under the cursor or else the last one. `why SLOT` says who put a copy, spill or reload there, \
-                  and why nothing removed it.",
+                  and why nothing removed it. With debug information, a source variable stands for its registers.",
         takes: &[Argument::Virtual, Argument::Physical],
         run: why,
         ..Command::DEFAULT
@@ -87,18 +89,35 @@ fn why(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
         (Some(slot), None) if slot.starts_with(|first: char| first.is_ascii_digit()) => {
             Question::Instruction(session.parse_instruction(slot)?)
         }
+        (Some(name), None) if !name.starts_with(['%', '$']) => return why_variable(session, name),
         (Some(reg), None) => Question::Register(session.parse_virtual(reg)?),
         (Some(reg), Some(register)) => Question::WhyNot(session.parse_virtual(reg)?, session.parse_physical(register)?),
     };
     Ok(Output::new(session.explain(question)))
 }
 
+/// The story of each range that holds the variable.
+fn why_variable(session: &mut Session, name: &str) -> Result<Output> {
+    let variables = session.variables();
+    let regs: Vec<_> =
+        variables.iter().filter(|variable| variable.name == name).flat_map(|variable| variable.regs.clone()).collect();
+    if regs.is_empty() {
+        let hint = match variables.is_empty() {
+            true => "; this function has no debug information on variables, and registers are written like %5".into(),
+            false => suggestion(name, variables.iter().map(|variable| &variable.name).filter(|other| *other != name)),
+        };
+        return Err(format!("no register holds a variable `{name}`{hint}").into());
+    }
+    Ok(Output::new(session.inquire(|inquiry| {
+        inquiry.variable(name, regs);
+        format!("Why {name}")
+    })))
+}
+
 impl Session {
     /// Leaves the cursor where it is.
     pub fn explain(&mut self, question: Question) -> Explanation {
-        let may_rederive = self.confirm().is_ok();
-        self.visit(self.cursor(), |timeline| {
-            let mut inquiry = Inquiry::new(timeline, may_rederive);
+        self.inquire(|inquiry| {
             let title = match question {
                 Question::Event(id) => format!("Why event {}", id.0),
                 Question::Register(reg) => format!("Why {}", inquiry.name(reg)),
@@ -113,6 +132,16 @@ impl Session {
                 Question::WhyNot(reg, register) => inquiry.why_not(reg, register),
                 Question::Instruction(inst) => inquiry.why_instruction(inst),
             }
+            title
+        })
+    }
+
+    /// `ask` returns the answer's title.
+    fn inquire(&mut self, ask: impl FnOnce(&mut Inquiry) -> String) -> Explanation {
+        let may_rederive = self.confirm().is_ok();
+        self.visit(self.cursor(), |timeline| {
+            let mut inquiry = Inquiry::new(timeline, may_rederive);
+            let title = ask(&mut inquiry);
             inquiry.finish(title)
         })
     }

@@ -1,59 +1,19 @@
 //! A register's story across joins, splits and clones, from the input to where it ended up.
 
-use cranelift_entity::SecondaryMap;
-
 use super::cost::Cost;
+use super::family::Family;
 use super::inquiry::{Inquiry, list};
 use crate::analysis::Flow;
 use crate::debugger::text::counted;
 use crate::mir::{Reg, VirtReg};
-use crate::timeline::{EventId, Kind, Timeline};
-
-/// Who was made from whom, over a whole timeline.
-pub struct Family {
-    /// The event that created each register, and the register that it was cut from.
-    births: SecondaryMap<VirtReg, Option<(EventId, Option<VirtReg>)>>,
-}
-
-impl Family {
-    pub fn of(timeline: &Timeline) -> Self {
-        let mut family = Self { births: SecondaryMap::new() };
-        for (id, event) in timeline.iter().filter(|(_, event)| matches!(event.kind, Kind::NEW | Kind::CLONE)) {
-            // A remat's register is cloned from the original, but stands for the piece being spilled.
-            let spilled = timeline
-                .ancestors(id)
-                .find(|&id| timeline[id].kind == Kind::SPILL)
-                .and_then(|spill| timeline[spill].subject.virt());
-            let parent = event.get("source").virt();
-            let parent = spilled.filter(|&piece| family.line(piece).any(|reg| Some(reg) == parent)).or(parent);
-            event.subject.virt().into_iter().for_each(|reg| family.births[reg] = Some((id, parent)));
-        }
-        family
-    }
-
-    /// The register, then those that it was cut from.
-    pub fn line(&self, reg: VirtReg) -> impl Iterator<Item = VirtReg> {
-        std::iter::successors(Some(reg), |&reg| self.births[reg]?.1.filter(|&parent| parent < reg))
-    }
-
-    /// The register and all that was cut from it, oldest first.
-    pub fn with_descendants(&self, reg: VirtReg) -> Vec<VirtReg> {
-        let mut members = vec![reg];
-        for (child, birth) in self.births.iter().skip(reg.as_u32() as usize + 1) {
-            if birth.and_then(|birth| birth.1).is_some_and(|parent| members.binary_search(&parent).is_ok()) {
-                members.push(child);
-            }
-        }
-        members
-    }
-}
+use crate::timeline::{EventId, Fact, Kind};
 
 impl Inquiry<'_> {
     /// Answers `why %5`.
     pub fn story(&mut self, asked: VirtReg) {
         let family = Family::of(self.timeline);
         self.origin(&family, asked);
-        let reg = self.follow_joins(asked);
+        let reg = self.follow_joins(&family, asked);
         let absorbed: Vec<_> = self
             .timeline
             .iter()
@@ -72,11 +32,23 @@ impl Inquiry<'_> {
         self.ending(&family, reg);
     }
 
+    /// Answers `why count`, for the few ranges of the variable that were cut up most.
+    pub fn variable(&mut self, name: &str, regs: Vec<VirtReg>) {
+        let family = Family::of(self.timeline);
+        let mut ranges: Vec<_> = regs.into_iter().map(|reg| family.survivor(reg)).collect();
+        ranges.sort_by_cached_key(|&reg| (std::cmp::Reverse(family.with_descendants(reg).len()), reg));
+        ranges.dedup();
+        let facts: Vec<_> = ranges.iter().map(|&reg| Fact::new("register", reg, self.state())).collect();
+        self.say("variable", None, format!("`{name}` lives in {}.", self.names(ranges.iter().copied())))
+            .with_all(&facts);
+        ranges.into_iter().take(3).for_each(|reg| self.story(reg));
+    }
+
     fn origin(&mut self, family: &Family, reg: VirtReg) {
         let root = family.line(reg).last().unwrap_or(reg);
         let class = self.state().function.virt_regs.get(reg).and_then(|_| self.state().function.try_class(reg));
         let name = class.map_or_else(|| self.name(reg), |class| format!("{} ({})", self.name(reg), self.name(class)));
-        let Some((birth, parent)) = family.births[reg] else {
+        let Some((birth, parent)) = family.birth(reg) else {
             self.say("input", None, format!("{name} is a register of the input."))
                 .with("subject", reg)
                 .with("class", class);
@@ -100,21 +72,15 @@ impl Inquiry<'_> {
     }
 
     /// The name under which a register goes on after the coalescer.
-    pub fn follow_joins(&mut self, asked: VirtReg) -> VirtReg {
-        let (mut reg, mut names, mut last) = (asked, Vec::new(), None);
-        for (id, event) in self.timeline.iter() {
-            if event.kind == Kind::JOIN && event.subject.virt() == Some(reg) {
-                names.push(self.text(event.get("into")));
-                (reg, last) = (event.get("into").virt().unwrap_or(reg), Some(id));
-            }
+    pub fn follow_joins(&mut self, family: &Family, asked: VirtReg) -> VirtReg {
+        let joins: Vec<_> = family.joins(asked).collect();
+        if let Some(((last, survivor), earlier)) = joins.split_last() {
+            let through = self.names(earlier.iter().map(|join| join.1));
+            let through = if earlier.is_empty() { String::new() } else { format!(", by way of {through}") };
+            let text = format!("The coalescer joins {} into {}{through}.", self.name(asked), self.name(*survivor));
+            self.say("join", *last, text).with("subject", asked).with("into", *survivor);
         }
-        if let Some((survivor, through)) = names.split_last() {
-            let through =
-                if through.is_empty() { String::new() } else { format!(", by way of {}", list(through.to_vec())) };
-            let text = format!("The coalescer joins {} into {survivor}{through}.", self.name(asked));
-            self.say("join", last, text).with("subject", asked).with("into", survivor.clone());
-        }
-        reg
+        family.survivor(asked)
     }
 
     /// Each turn that the range had, and each loss of a register between them.
@@ -165,7 +131,7 @@ impl Inquiry<'_> {
             .filter(is_member)
             .collect();
         let is_for_one_instruction = |piece: VirtReg| {
-            family.births[piece].is_some_and(|birth| piece != reg && self.enclosing(birth.0, &[Kind::SPILL]).is_some())
+            family.birth(piece).is_some_and(|birth| piece != reg && self.enclosing(birth.0, &[Kind::SPILL]).is_some())
         };
         let state = self.timeline.state();
         let homes = members

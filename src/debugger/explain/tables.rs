@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::family::Family;
 use super::pressure::Pressure;
-use super::story::Family;
 use crate::debugger::output::List;
 use crate::debugger::{Arguments, Output, Result, Session};
 use crate::mir::VirtReg;
@@ -26,13 +26,9 @@ const MINOR: [Kind; 8] = [
 pub fn history(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     let asked = session.parse_virtual(arguments.word("a register")?)?;
     let timeline = session.timeline();
-    let joins = timeline.events().iter().filter(|event| event.kind == Kind::JOIN);
-    let mut names = vec![asked];
-    for join in joins {
-        names.extend(join.get("into").virt().filter(|_| join.subject.virt() == names.last().copied()));
-    }
-    let (family, reg) = (Family::of(timeline), names[names.len() - 1]);
-    names.extend(family.with_descendants(reg));
+    let family = Family::of(timeline);
+    let mut names = family.with_descendants(family.survivor(asked));
+    names.extend(family.joins(asked).filter_map(|join| join.1.virt()).chain([asked]));
     names.sort();
     let ancestors: Vec<_> = family.line(asked).collect();
     let is_named = |value: &Value| value.virt().is_some_and(|reg| names.binary_search(&reg).is_ok());
