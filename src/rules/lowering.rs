@@ -51,7 +51,7 @@ pub trait LoweringRules {
 
     /// What the terminators of a block do, if they are only branches that can be rebuilt.
     fn branches(&self, function: &Function, block: Block) -> Option<Branches> {
-        plain_branches(function, block, |_, _| None)
+        combined_branches(function, block, |_, _| None)
     }
 
     /// Code that goes to `taken` under a condition of [`Branches`], and otherwise reaches its own end or `not_taken`.
@@ -68,7 +68,7 @@ pub trait LoweringRules {
         None
     }
 
-    /// Where a PHI's result copy goes, given the place below the block's PHIs and labels.
+    /// Where a PHI's result copy goes, given the place below the block's PHIs, labels and prologue.
     fn phi_result_place(&self, _function: &Function, top: Place, _result: VirtReg) -> Place {
         top
     }
@@ -123,15 +123,18 @@ pub fn terminators(function: &Function, block: Block) -> impl Iterator<Item = In
     tail.filter(|&inst| !function[inst].is_debug())
 }
 
-/// Reads a conditional branch and a jump. `combine` may make one condition of two branches in a row.
-pub(super) fn plain_branches(
+/// Reads a conditional branch and a jump, below which nothing runs. `combine` may make one condition of two branches in a row.
+pub(super) fn combined_branches(
     function: &Function,
     block: Block,
     combine: impl Fn((Instr, Block), (Instr, Block)) -> Option<(Instr, Block)>,
 ) -> Option<Branches> {
     let mut branches = Branches::default();
     for inst in terminators(function, block) {
-        let target = direct_target(function, inst).filter(|_| branches.jump.is_none())?;
+        let target = direct_target(function, inst)?;
+        if branches.jump.is_some() {
+            continue;
+        }
         if function.is_barrier(inst) {
             branches.jump = Some(target);
             continue;

@@ -39,10 +39,11 @@ fn finalizing_gives_llcs_headers() {
     let (mut runner, members) = (TestRunner::deterministic(), prop::collection::vec(member(), 2..6));
     let function = |index| {
         let members = members.new_tree(&mut runner).unwrap().current();
-        let (first, rest) = (&members[0], members[1..].join("\n      "));
+        // llc cannot read a memory operand before the opening brace.
+        let (first, rest) = (members[0].split(" ::").next().unwrap(), members[1..].join("\n      "));
         format!("---\nname: f{index}\nisSSA: false\nbody: |\n  bb.0:\n    {first} {{\n      {rest}\n    }}\n...\n")
     };
-    let text = "# RUN: llc -mtriple=hexagon\n".to_owned() + &(0..BLOCKS).map(function).collect::<String>();
+    let text = format!("# RUN: llc -mtriple=hexagon\n{}", (0..BLOCKS).map(function).collect::<String>());
     let arguments = ["-x", "mir", "-mtriple=hexagon", "-passes=finalizebundle-test", "-disable-verify"];
     let (theirs, input) = (module(output_of("llc-22", &arguments, &text)), module(text));
     for index in 0..BLOCKS {

@@ -30,7 +30,7 @@ fn regscope(folder: &Path, arguments: &[&str]) -> Output {
 }
 
 fn printed(output: &Output) -> String {
-    String::from_utf8_lossy(&output.stdout).into_owned() + &String::from_utf8_lossy(&output.stderr)
+    String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned()
 }
 
 #[test]

@@ -169,7 +169,7 @@ bb.3:
 #[test]
 fn a_phi_below_other_code_is_refused() {
     let body = CRITICAL_EDGE.replace("bb.2:", "bb.2:\n  NOOP");
-    assert!(failure(x86(&body), PHIS).ends_with("in %bb.2 is not at the top of its block"));
+    assert!(failure(x86(&body), PHIS).ends_with("in bb.2 is not at the top of its block"));
 }
 
 #[test]

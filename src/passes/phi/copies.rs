@@ -53,7 +53,7 @@ impl Lowering<'_> {
         if phis(function, block).next().is_none() {
             return;
         }
-        let Some(last_leader) = function.above(function.skip_phis_and_labels(function.start_of(block))) else { return };
+        let Some(last_leader) = function.above(below_leaders(function, function.start_of(block))) else { return };
         // Sharing saves copies only where no edge has a block of its own to hide them in.
         let predecessors = &function[block].predecessors;
         let may_share = predecessors.len() > 1 && predecessors.iter().all(|&from| function[from].successors.len() > 1);
@@ -176,7 +176,13 @@ fn define_result(rec: &mut Recorder, phi: Inst, result: VirtReg, temporary: Opti
         rec.insert(top, Instr::new(Opcode::IMPLICIT_DEF, [def.into()]).with_debug_location(location));
         return rec.fact("temporary", "undefined").erase(phi);
     };
-    let place = rules::lowering(function).phi_result_place(function, top, result);
+    let wanted = rules::lowering(function).phi_result_place(function, top, result);
+    // In a loop of one block, the temporary takes its next value above the terminators.
+    let own_defs =
+        rec.uses().defs(temporary).iter().map(|def| def.inst).filter(|&def| function.block_of(def) == top.block);
+    let next_value =
+        own_defs.last().filter(|&def| wanted != top && wanted.before.is_some_and(|it| is_above(function, def, it)));
+    let place = next_value.map_or(wanted, |def| function.before(def));
     let copy = rec.insert(place, Instr::copy(def, RegOperand::read(temporary)).with_debug_location(location));
     rec.fact("temporary", temporary).fact("copy", copy).erase(phi);
 
@@ -185,7 +191,7 @@ fn define_result(rec: &mut Recorder, phi: Inst, result: VirtReg, temporary: Opti
     let rival = readers
         .filter(|&other| other != copy && rec.function.block_of(other) == top.block)
         .find(|&other| rec.function[other].reg(1).is_kill());
-    if rival.is_none_or(|rival| successors(Some(copy), |&inst| rec.function.previous(inst)).any(|inst| inst == rival)) {
+    if rival.is_none_or(|rival| is_above(&rec.function, rival, copy)) {
         rival.into_iter().for_each(|rival| rec.set_flag(rival, 1, RegFlags::KILL, false));
         rec.set_flag(copy, 1, RegFlags::KILL, true);
     }
@@ -208,7 +214,18 @@ fn input_place(rec: &Recorder, input: VirtReg, from: Block, to: Block) -> (Place
         }
     });
     let reason = if unwinds { "in time for the call that may unwind" } else { "in time for the asm goto" };
-    (function.skip_phis_and_labels(found.unwrap_or(function.start_of(from))), Some(reason))
+    (below_leaders(function, found.unwrap_or(function.start_of(from))), Some(reason))
+}
+
+/// The first place at or below `place` that is not above a PHI, a label or the target's prologue of the block.
+fn below_leaders(function: &Function, mut place: Place) -> Place {
+    loop {
+        place = function.skip_phis_and_labels(place);
+        match place.before.filter(|&inst| rules::allocation(function).is_block_prologue(function, inst, None)) {
+            Some(prologue) => place = function.after(prologue),
+            None => return place,
+        }
+    }
 }
 
 /// Whether an input of `phi` holds no value, whatever the PHI itself may hold.
@@ -219,4 +236,8 @@ fn is_undefined(rec: &Recorder, input: RegOperand, phi: Inst) -> bool {
 
 fn is_implicit_def(function: &Function, inst: Inst) -> bool {
     function[inst].opcode == Opcode::IMPLICIT_DEF
+}
+
+fn is_above(function: &Function, upper: Inst, lower: Inst) -> bool {
+    successors(function.previous(lower), |&inst| function.previous(inst)).any(|inst| inst == upper)
 }

@@ -3,7 +3,7 @@
 use super::{X86, commute, three_address};
 use crate::analysis::UseLists;
 use crate::mir::{Block, Function, Inst, Instr, Operand, Reg, RegFlags, RegOperand};
-use crate::rules::lowering::{aimed_at, build, plain_branches, terminators};
+use crate::rules::lowering::{aimed_at, build, combined_branches, terminators};
 use crate::rules::{Branches, LoweringRules, Replacement};
 
 const EQUAL: i64 = 4;
@@ -24,7 +24,7 @@ impl LoweringRules for X86 {
     }
 
     fn branches(&self, function: &Function, block: Block) -> Option<Branches> {
-        let branches = plain_branches(function, block, |(first, first_target), (second, target)| {
+        let branches = combined_branches(function, block, |(first, first_target), (second, target)| {
             let code = match (code(&first)?, code(&second)?, first_target == target) {
                 (NOT_EQUAL, PARITY, true) | (PARITY, NOT_EQUAL, true) => NOT_EQUAL_OR_PARITY,
                 (NOT_EQUAL, NO_PARITY, false) | (PARITY, EQUAL, false) if function[block].successors.len() == 2 => {
