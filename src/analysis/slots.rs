@@ -237,6 +237,16 @@ impl Slots {
             Placement::Early => self.above(function, inst),
             Placement::Late => self.previous_entry(self.below(function, inst)),
         };
+        let slot = self.add_entry(after, &mut log);
+        for mut change in [SlotChange::Occupant { entry: slot, inst: Some(inst) }, SlotChange::SlotOf { inst, slot }] {
+            self.swap(&mut change);
+            log(change);
+        }
+        slot
+    }
+
+    /// Adds an empty entry directly after another, and logs each change made.
+    pub fn add_entry(&mut self, after: Slot, mut log: impl FnMut(SlotChange)) -> Slot {
         let (low, high) = (self.number(after).0, self.number(self.next_entry(after)).0);
         let mut apply = |slots: &mut Self, mut change| {
             slots.swap(&mut change);
@@ -244,8 +254,6 @@ impl Slots {
         };
         apply(self, SlotChange::Entry { after, present: true });
         let slot = self.next_entry(after);
-        apply(self, SlotChange::Occupant { entry: slot, inst: Some(inst) });
-        apply(self, SlotChange::SlotOf { inst, slot });
 
         let offset = ((high - low) / 2) & !3;
         let (mut entry, mut number) = (slot, low + if offset == 0 { SPACING / 2 } else { offset });

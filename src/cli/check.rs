@@ -48,10 +48,17 @@ impl Check {
         let lines: Vec<String> = if self.json {
             checked.iter().map(json_line).collect()
         } else {
-            let doubts = checked.iter().filter(|one| one.verdict.outcome != Outcome::Ok).map(|Checked { function, verdict }| {
-                format!("{function}: {}: {}", if verdict.outcome == Outcome::Wrong { "wrong" } else { "unknown" }, verdict.reason)
-            });
-            doubts.chain([format!("{}: {ok} ok, {wrong} wrong, {unknown} unknown", counted(checked.len(), "function"))]).collect()
+            let doubts =
+                checked.iter().filter(|one| one.verdict.outcome != Outcome::Ok).map(|Checked { function, verdict }| {
+                    format!(
+                        "{function}: {}: {}",
+                        if verdict.outcome == Outcome::Wrong { "wrong" } else { "unknown" },
+                        verdict.reason
+                    )
+                });
+            doubts
+                .chain([format!("{}: {ok} ok, {wrong} wrong, {unknown} unknown", counted(checked.len(), "function"))])
+                .collect()
         };
         print(&lines.join("\n"))?;
         Ok(u8::from(wrong > 0).into())

@@ -128,7 +128,11 @@ impl Session {
     }
 
     pub fn parse_register(&self, word: &str) -> Result<Reg> {
-        if word.starts_with('%') { self.parse_virtual(word).map(Reg::Virt) } else { self.parse_physical(word).map(Reg::Phys) }
+        if word.starts_with('%') {
+            self.parse_virtual(word).map(Reg::Virt)
+        } else {
+            self.parse_physical(word).map(Reg::Phys)
+        }
     }
 
     /// `48` or `48r`, as a point of [`Session::liveness`].

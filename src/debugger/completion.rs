@@ -35,7 +35,8 @@ impl Session {
 
     fn candidates(&self, argument: Argument, typed: &str) -> Vec<String> {
         let function = &self.state().function;
-        let virtuals = || function.virt_regs.keys().filter(|&reg| !self.uses().is_unused(reg)).map(|reg| function.show(reg));
+        let virtuals =
+            || function.virt_regs.keys().filter(|&reg| !self.uses().is_unused(reg)).map(|reg| function.show(reg));
         let physicals = || function.target.regs().map(|reg| function.show(reg));
         match argument {
             Argument::Register | Argument::Filter if typed.starts_with('$') => physicals().collect(),
@@ -48,7 +49,9 @@ impl Session {
             }
             Argument::File => paths(typed),
             Argument::Pass => Pass::ALL.iter().map(ToString::to_string).collect(),
-            Argument::Delegate => self.delegates().into_iter().filter(|one| !one.request.is_empty()).map(|one| one.name).collect(),
+            Argument::Delegate => {
+                self.delegates().into_iter().filter(|one| !one.request.is_empty()).map(|one| one.name).collect()
+            }
             Argument::Command => commands().map(|command| command.name.into()).collect(),
             Argument::OneOf(words) => words.iter().map(|&word| word.into()).collect(),
             Argument::Word | Argument::More => Vec::new(),
@@ -59,6 +62,8 @@ impl Session {
 fn paths(typed: &str) -> Vec<String> {
     let folder = &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)];
     let entries = std::fs::read_dir(if folder.is_empty() { "." } else { folder }).into_iter().flatten().flatten();
-    let spell = |entry: std::fs::DirEntry| format!("{folder}{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" });
+    let spell = |entry: std::fs::DirEntry| {
+        format!("{folder}{}{}", entry.file_name().display(), if entry.path().is_dir() { "/" } else { "" })
+    };
     entries.map(spell).collect()
 }

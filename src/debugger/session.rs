@@ -11,7 +11,9 @@ use super::branch::Recipe;
 use super::input::{self, Agreement, Input, OpenOptions, Peeked, Source};
 use super::session_file::{Journal, is_session};
 use super::text::find_function;
-use super::{Branch, Breakpoint, Command, CommandError, Effect, EventView, FrontEnd, Group, Listener, Output, Result, files};
+use super::{
+    Branch, Breakpoint, Command, CommandError, Effect, EventView, FrontEnd, Group, Listener, Output, Result, files,
+};
 use crate::analysis::{Flow, Liveness, Slots, UseLists};
 use crate::timeline::{Change, EventId, Kind, State, Timeline};
 
@@ -28,9 +30,15 @@ pub(super) struct Opening {
 }
 
 impl Opening {
-    pub fn new(file: Rc<dyn Input>, function: usize, options: &OpenOptions, interrupt: &Arc<AtomicBool>) -> Result<Self> {
+    pub fn new(
+        file: Rc<dyn Input>,
+        function: usize,
+        options: &OpenOptions,
+        interrupt: &Arc<AtomicBool>,
+    ) -> Result<Self> {
         let source = file.source(function)?;
-        let recipe = Recipe { passes: options.passes.clone().unwrap_or_else(|| source.default_passes()), ..Recipe::default() };
+        let recipe =
+            Recipe { passes: options.passes.clone().unwrap_or_else(|| source.default_passes()), ..Recipe::default() };
         let timeline = recipe.run(source.as_ref(), interrupt)?;
         let first_event = source.first_event(&timeline);
         let mut branch = Branch::new("as loaded", None, recipe, timeline);
@@ -69,9 +77,13 @@ struct Derived {
 
 /// Whether commands may touch files and start programs.
 pub(super) enum Reach {
-    Allowed { was_used: bool },
+    Allowed {
+        was_used: bool,
+    },
     /// Someone else's session is being replayed. If the next command attaches a script, this is its text.
-    Forbidden { script: Option<String> },
+    Forbidden {
+        script: Option<String>,
+    },
 }
 
 pub struct Session {
@@ -173,7 +185,8 @@ impl Session {
         }
         self.front_end.iter_mut().for_each(|front_end| front_end.answered(&line, &outcome));
         if let Reach::Allowed { was_used } = &mut self.reach {
-            let is_outside = std::mem::take(was_used) || effect == Effect::Outside || self.interrupt.load(Ordering::Relaxed);
+            let is_outside =
+                std::mem::take(was_used) || effect == Effect::Outside || self.interrupt.load(Ordering::Relaxed);
             self.note_command(line, outcome.is_ok(), text, is_outside);
         }
         outcome
@@ -200,7 +213,10 @@ impl Session {
         self.front_end = Some(front_end);
     }
 
-    pub(super) fn ask_front_end<T>(&mut self, ask: impl FnOnce(&mut dyn FrontEnd, &mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn ask_front_end<T>(
+        &mut self,
+        ask: impl FnOnce(&mut dyn FrontEnd, &mut Self) -> Result<T>,
+    ) -> Result<T> {
         let mut front_end = self.front_end.take().ok_or("this session has no panes")?;
         let answer = ask(front_end.as_mut(), self);
         self.front_end = Some(front_end);
@@ -318,7 +334,8 @@ impl Session {
             let events = timeline.events()[since.index()..=cursor.index()].iter();
             let made = events.filter(|event| matches!(event.kind, Kind::NEW | Kind::CLONE));
             let names: Vec<String> = made.map(|event| event.subject.show(self.state()).to_string()).collect();
-            let summary = Some(format!("collected {}", if names.is_empty() { "nothing yet".into() } else { names.join(", ") }));
+            let summary =
+                Some(format!("collected {}", if names.is_empty() { "nothing yet".into() } else { names.join(", ") }));
             Listener { name: self.headline(since), request: "", since, decides: false, summary, lines: &[] }
         };
         attached.map(|watcher| watcher.listener(cursor)).chain(edits.iter().rev().map(edit)).collect()
@@ -355,7 +372,9 @@ impl Session {
         let (mut is_code_changed, mut is_flow_changed) = (false, false);
         for change in (event.min(cursor).0 + 1..=event.max(cursor).0).flat_map(|id| timeline.changes(EventId(id))) {
             match change {
-                Change::NewBlock(..) | Change::Block(..) | Change::Layout(_) | Change::Whole(_) => is_flow_changed = true,
+                Change::NewBlock(..) | Change::Block(..) | Change::Layout(_) | Change::Whole(_) => {
+                    is_flow_changed = true
+                }
                 Change::Allocation(..) | Change::Interval(..) | Change::Slots(_) => continue,
                 _ => {}
             }

@@ -10,7 +10,9 @@ fn is_harmful(character: char) -> bool {
 /// JSON on one line, with whatever could steer a terminal escaped.
 pub fn json_line(value: &impl serde::Serialize) -> String {
     let line = serde_json::to_string(value).expect("the value has only strings as keys");
-    let escape = |character: char| if is_harmful(character) { format!("\\u{:04x}", u32::from(character)) } else { character.into() };
+    let escape = |character: char| {
+        if is_harmful(character) { format!("\\u{:04x}", u32::from(character)) } else { character.into() }
+    };
     if line.contains(is_harmful) { line.chars().map(escape).collect() } else { line }
 }
 

@@ -76,7 +76,13 @@ impl Session {
         let (start, target) = (self.cursor(), target.min(self.timeline().last()));
         let has_watchers = !self.branch().watchers.is_empty();
         let is_wary = stops == Stops::Heeded && (has_watchers || !self.breakpoints.is_empty());
-        let stride = if is_wary { 1 } else if has_watchers { STRIDE } else { u32::MAX };
+        let stride = if is_wary {
+            1
+        } else if has_watchers {
+            STRIDE
+        } else {
+            u32::MAX
+        };
         let mut stopped_by = None;
         while self.cursor() != target && stopped_by.is_none() {
             let at = self.cursor().0;
@@ -85,7 +91,8 @@ impl Session {
             stopped_by = if is_wary { self.reason_to_stop() } else { None };
             if next != target && next.0.abs_diff(start.0) % STRIDE == 0 {
                 self.progress(&format!("event {}/{}", next.0, self.timeline().last().0));
-                stopped_by = stopped_by.or_else(|| self.interrupt().load(Ordering::Relaxed).then(|| "interrupted".into()));
+                stopped_by =
+                    stopped_by.or_else(|| self.interrupt().load(Ordering::Relaxed).then(|| "interrupted".into()));
             }
         }
         self.branch_mut().settle();
@@ -115,7 +122,11 @@ impl Session {
     fn heard_since(&self, start: EventId) -> Vec<Heard> {
         let mut heard = Vec::new();
         for watcher in &self.branch().watchers {
-            let line = |(event, text): &(EventId, String)| Heard { delegate: watcher.attachment.name.clone(), event: event.0, text: text.clone() };
+            let line = |(event, text): &(EventId, String)| Heard {
+                delegate: watcher.attachment.name.clone(),
+                event: event.0,
+                text: text.clone(),
+            };
             heard.extend(watcher.lines(start, self.cursor()).iter().map(line));
         }
         heard.sort_by_key(|line| line.event);

@@ -52,12 +52,17 @@ impl Findings {
 
     /// A kept interval may be longer than it need be, but never shorter.
     fn compare_intervals(&mut self, state: &State) {
-        let (function, uses, mut calculator) = (&state.function, UseLists::compute(&state.function), Calculator::default());
+        let (function, uses, mut calculator) =
+            (&state.function, UseLists::compute(&state.function), Calculator::default());
         for reg in function.virt_regs.keys().filter(|&reg| !uses.is_unused(reg)) {
             let fresh = calculator.compute_interval(state.live.code(function, &uses), reg);
             self.intervals += 1;
             self.faults.extend(first_uncovered(&fresh.main, &state.interval(reg).main).map(|slot| {
-                format!("{} is live at {}, which its kept interval lacks", function.show(reg), state.slots().number(slot))
+                format!(
+                    "{} is live at {}, which its kept interval lacks",
+                    function.show(reg),
+                    state.slots().number(slot)
+                )
             }));
         }
     }

@@ -62,7 +62,9 @@ impl Session {
         let edits = recipe.what_ifs.iter().filter(|(_, what_if)| matches!(what_if, WhatIf::Edit(_))).count();
         let is_new_edit = edits > 0 && recipe.what_ifs.len() > self.branch().recipe_so_far().what_ifs.len();
         if is_new_edit && timeline.events().iter().filter(|event| event.kind == Kind::WHAT_IF).count() < edits {
-            return Err(format!("cannot {request}: no decision after event {} can take it; go back first", cursor.0).into());
+            return Err(
+                format!("cannot {request}: no decision after event {} can take it; go back first", cursor.0).into()
+            );
         }
         Ok(self.add_branch(request, recipe, timeline, cursor))
     }
@@ -104,7 +106,8 @@ impl Session {
         if attachment.design.decides {
             self.confirm()?;
             let mut recipe = self.branch().recipe_so_far();
-            let request = format!("attach {}", Some(&*attachment.design.request).filter(|text| !text.is_empty()).unwrap_or(name));
+            let request =
+                format!("attach {}", Some(&*attachment.design.request).filter(|text| !text.is_empty()).unwrap_or(name));
             recipe.attachments.push(attachment);
             return self.fork(&request, recipe);
         }

@@ -6,6 +6,7 @@ pub mod debug_info;
 mod error;
 mod ir;
 mod listing;
+pub mod log;
 mod program;
 mod real;
 

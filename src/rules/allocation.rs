@@ -103,6 +103,11 @@ pub trait AllocationRules: Sync {
         Opcode::COPY
     }
 
+    /// The names that [`Self::class_filter`] knows.
+    fn class_filters(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// Whether `greedy<name>` allocates a class; none if the target has no such filter.
     fn class_filter(&self, _: &Function, _name: &str, _: RegClass) -> Option<bool> {
         None

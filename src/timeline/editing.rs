@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::{Allocation, Change, Kind, Recorder, State};
 use crate::analysis::{Interval, Liveness, OperandRef, Placement, Slot, SlotChange, Span, UseLists};
 use crate::mir::{
-    Block, BlockData, Inst, Instr, InstrFlags, Operand, Place, Properties, Reg, RegFlags, RegKind, RegOperand,
-    StackObject, StackSlot, Text, VirtReg, VirtRegData, VirtRegName,
+    Block, BlockData, Inst, Instr, InstrFlags, Operand, Place, Properties, ReadError, Reg, RegFlags, RegKind,
+    RegOperand, StackObject, StackSlot, Text, VirtReg, VirtRegData, VirtRegName,
 };
 use crate::target::{RegClass, RegUnit};
 
@@ -33,6 +33,25 @@ impl Recorder {
         let inst = self.link(place, instr);
         self.give_slot(inst, placement);
         inst
+    }
+
+    /// Inserts an instruction into an empty entry that lies at `place`.
+    pub fn insert_in_entry(&mut self, entry: Slot, place: Place, instr: Instr) -> Inst {
+        let inst = self.link(place, instr);
+        self.apply(Change::Slots(SlotChange::Occupant { entry, inst: Some(inst) }));
+        self.apply(Change::Slots(SlotChange::SlotOf { inst, slot: entry }));
+        inst
+    }
+
+    /// Adds an empty slot entry directly after another.
+    pub fn add_entry(&mut self, after: Slot) -> Slot {
+        self.own_changes();
+        self.state.live.slots.add_entry(after, |change| self.changes.push(Change::Slots(change)))
+    }
+
+    /// Reads an instruction without placing it.
+    pub fn parse_instr(&mut self, text: &str) -> Result<Instr, ReadError> {
+        self.state.function.parse_instr(text)
     }
 
     /// Erases an instruction. The rest of its bundle stays, and its slot entry stays empty.

@@ -6,7 +6,9 @@ use std::io::{self, Write};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
-use rustyline::{CompletionType, Config, Context, Editor, Helper, highlight::Highlighter, hint::Hinter, validate::Validator};
+use rustyline::{
+    CompletionType, Config, Context, Editor, Helper, highlight::Highlighter, hint::Hinter, validate::Validator,
+};
 use signal_hook::consts::SIGINT;
 
 use crate::debugger::text::harmless;
@@ -43,7 +45,8 @@ pub fn run(session: &mut Session) -> Result<Request> {
 }
 
 fn converse(session: &RefCell<&mut Session>) -> rustyline::Result<Request> {
-    let config = Config::builder().completion_type(CompletionType::List).max_history_size(HISTORY_SIZE)?.auto_add_history(true);
+    let config =
+        Config::builder().completion_type(CompletionType::List).max_history_size(HISTORY_SIZE)?.auto_add_history(true);
     let mut editor = Editor::<_, FileHistory>::with_config(config.build())?;
     editor.set_helper(Some(Completion(session)));
     // History is a convenience: without a place for it, the session goes on.
@@ -59,7 +62,8 @@ fn converse(session: &RefCell<&mut Session>) -> rustyline::Result<Request> {
         let _ = editor.append_history(&history);
         // A paste may hold several commands.
         for line in typed.trim_end().split('\n').filter(|line| typed.trim().is_empty() || !line.trim().is_empty()) {
-            if let Some(request) = answer(&mut session.borrow_mut(), line)?.filter(|&request| request != Request::Repl) {
+            if let Some(request) = answer(&mut session.borrow_mut(), line)?.filter(|&request| request != Request::Repl)
+            {
                 return Ok(request);
             }
         }

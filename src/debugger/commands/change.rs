@@ -146,7 +146,12 @@ impl Session {
     }
 }
 
-fn edit(session: &mut Session, name: &str, arguments: &mut Arguments, parse: fn(&Session, &mut Arguments) -> Result<Edit>) -> Result<Output> {
+fn edit(
+    session: &mut Session,
+    name: &str,
+    arguments: &mut Arguments,
+    parse: fn(&Session, &mut Arguments) -> Result<Edit>,
+) -> Result<Output> {
     let request = format!("{name} {}", { *arguments }.rest());
     session.confirm()?;
     let edit = parse(session, arguments)?;
@@ -155,7 +160,8 @@ fn edit(session: &mut Session, name: &str, arguments: &mut Arguments, parse: fn(
 }
 
 fn set(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
-    let setting = by_prefix("setting", arguments.word("a setting")?, ["phi-reuse", "allocator"].map(|name| (name, name)))?;
+    let setting =
+        by_prefix("setting", arguments.word("a setting")?, ["phi-reuse", "allocator"].map(|name| (name, name)))?;
     let value = arguments.word("a value")?;
     let what_if = match setting {
         "phi-reuse" => WhatIf::PhiReuse(by_prefix("answer", value, PHI_REUSE)?),

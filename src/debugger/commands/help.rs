@@ -18,8 +18,20 @@ pub const COMMANDS: &[Command] = &[
         run: help,
         ..STEER
     },
-    Command { name: "tui", usage: "tui", summary: "Switch to the panes", run: |_, _| Ok(Output::requesting(Request::Panes)), ..STEER },
-    Command { name: "repl", usage: "repl", summary: "Switch to the line REPL", run: |_, _| Ok(Output::requesting(Request::Repl)), ..STEER },
+    Command {
+        name: "tui",
+        usage: "tui",
+        summary: "Switch to the panes",
+        run: |_, _| Ok(Output::requesting(Request::Panes)),
+        ..STEER
+    },
+    Command {
+        name: "repl",
+        usage: "repl",
+        summary: "Switch to the line REPL",
+        run: |_, _| Ok(Output::requesting(Request::Repl)),
+        ..STEER
+    },
     Command {
         name: "view",
         usage: "view [REQUEST]",

@@ -13,7 +13,8 @@ const MAX_DEPTH: u32 = 16;
 /// The least and the most columns or rows of a screenshot.
 const SIZES: std::ops::RangeInclusive<u16> = 10..=1000;
 
-const KEEP: Command = Command { group: Group::Keep, effect: Effect::Outside, takes: &[Argument::File], ..Command::DEFAULT };
+const KEEP: Command =
+    Command { group: Group::Keep, effect: Effect::Outside, takes: &[Argument::File], ..Command::DEFAULT };
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -40,8 +41,13 @@ pub const COMMANDS: &[Command] = &[
         summary: "Show each command so far with its output, those of an opened session too",
         takes: &[],
         run: |session, _| {
-            let said = session.transcript().filter(|(line, _)| Command::parse(line).is_ok_and(|(command, _)| command.name != "transcript"));
-            List::output(said.map(|(line, output)| format!("> {line}\n{output}").trim_end().to_owned()), "no command has run yet")
+            let said = session
+                .transcript()
+                .filter(|(line, _)| Command::parse(line).is_ok_and(|(command, _)| command.name != "transcript"));
+            List::output(
+                said.map(|(line, output)| format!("> {line}\n{output}").trim_end().to_owned()),
+                "no command has run yet",
+            )
         },
         ..KEEP
     },
@@ -87,7 +93,9 @@ fn record(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     } else if !{ *arguments }.rest().is_empty() {
         session.record(&arguments.path()?)?;
     }
-    Ok(Output::message(session.recording().map_or("not recording".into(), |path| format!("recording in {}", path.display()))))
+    Ok(Output::message(
+        session.recording().map_or("not recording".into(), |path| format!("recording in {}", path.display())),
+    ))
 }
 
 fn write(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
@@ -112,7 +120,9 @@ fn screenshot(session: &mut Session, arguments: &mut Arguments) -> Result<Output
     let side = |text: &str| text.parse().ok().filter(|side| SIZES.contains(side));
     let size = arguments.optional().map(|word| {
         let size = word.split_once('x').and_then(|(columns, rows)| side(columns).zip(side(rows)));
-        size.ok_or_else(|| format!("`{word}` is not a size such as 120x40, with each side from {} to {}", SIZES.start(), SIZES.end()))
+        size.ok_or_else(|| {
+            format!("`{word}` is not a size such as 120x40, with each side from {} to {}", SIZES.start(), SIZES.end())
+        })
     });
     let is_svg = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
     let wanted = Screenshot { is_svg, size: size.transpose()? };

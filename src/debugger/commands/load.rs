@@ -151,7 +151,10 @@ fn functions(session: &mut Session, arguments: &mut Arguments) -> Result<Output>
         is_open: index == session.function_index(),
     };
     let entries = session.file().functions().iter().enumerate().map(entry);
-    List::output(entries.filter(|entry| entry.name.contains(wanted) || entry.demangled.contains(wanted)), "no function matches")
+    List::output(
+        entries.filter(|entry| entry.name.contains(wanted) || entry.demangled.contains(wanted)),
+        "no function matches",
+    )
 }
 
 fn function(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {

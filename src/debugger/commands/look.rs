@@ -64,14 +64,22 @@ impl IntervalView {
         let (state, live) = (session.state(), session.liveness());
         let segments = |range: &LiveRange| {
             let name = |slot| live.slots.number(slot).to_string();
-            range.segments.iter().map(|part| Segment { start: name(part.start), end: name(part.end), value: part.value.0 }).collect()
+            range
+                .segments
+                .iter()
+                .map(|part| Segment { start: name(part.start), end: name(part.end), value: part.value.0 })
+                .collect()
         };
         let interval = live.interval(reg).cloned().unwrap_or_default();
         Self {
             register: state.function.show(reg),
             interval: interval.show(&live.slots).to_string(),
             segments: segments(&interval.main),
-            sub_ranges: interval.subs.iter().map(|sub| Lanes { lanes: sub.lanes.to_string(), segments: segments(&sub.range) }).collect(),
+            sub_ranges: interval
+                .subs
+                .iter()
+                .map(|sub| Lanes { lanes: sub.lanes.to_string(), segments: segments(&sub.range) })
+                .collect(),
             assigned: state.assigned(reg).map(|home| state.function.show(home)),
         }
     }
@@ -85,7 +93,9 @@ impl fmt::Display for IntervalView {
 }
 
 fn intervals(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
-    let mut regs = std::iter::from_fn(|| arguments.optional()).map(|word| session.parse_virtual(word)).collect::<Result<Vec<_>>>()?;
+    let mut regs = std::iter::from_fn(|| arguments.optional())
+        .map(|word| session.parse_virtual(word))
+        .collect::<Result<Vec<_>>>()?;
     let state = session.state();
     if let Some(obstacle) = state.function.obstacle().filter(|_| !state.has_liveness()) {
         return Err(obstacle.into());
@@ -93,7 +103,10 @@ fn intervals(session: &mut Session, arguments: &mut Arguments) -> Result<Output>
     if regs.is_empty() {
         regs.extend(state.function.virt_regs.keys().filter(|&reg| session.liveness().interval(reg).is_some()));
     }
-    List::output(regs.into_iter().map(|reg| IntervalView::of(session, reg)), "no virtual register is live at this event")
+    List::output(
+        regs.into_iter().map(|reg| IntervalView::of(session, reg)),
+        "no virtual register is live at this event",
+    )
 }
 
 #[derive(Serialize)]
@@ -148,10 +161,23 @@ struct PhysicalView {
 
 impl fmt::Display for PhysicalView {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let traits = [(self.is_reserved, ", reserved"), (self.is_callee_saved, ", callee-saved"), (self.holders.is_empty(), ", held by no range")];
-        writeln!(out, "{}{}", self.register, traits.iter().filter(|(holds, _)| *holds).map(|(_, words)| *words).collect::<String>())?;
+        let traits = [
+            (self.is_reserved, ", reserved"),
+            (self.is_callee_saved, ", callee-saved"),
+            (self.holders.is_empty(), ", held by no range"),
+        ];
+        writeln!(
+            out,
+            "{}{}",
+            self.register,
+            traits.iter().filter(|(holds, _)| *holds).map(|(_, words)| *words).collect::<String>()
+        )?;
         if !self.fixed.is_empty() {
-            writeln!(out, "fixed {}", self.fixed.iter().map(|(start, end)| format!("[{start},{end})")).collect::<String>())?;
+            writeln!(
+                out,
+                "fixed {}",
+                self.fixed.iter().map(|(start, end)| format!("[{start},{end})")).collect::<String>()
+            )?;
         }
         if !self.clobbered_at.is_empty() {
             writeln!(out, "clobbered at {}", self.clobbered_at.join(" "))?;
@@ -202,10 +228,16 @@ fn physical_view(session: &Session, reg: PhysReg) -> PhysicalView {
     let holds = |&holder: &VirtReg| state.assigned(holder).is_some_and(|home| function.target.overlap(home, reg));
     PhysicalView {
         register: function.show(reg),
-        is_reserved: function.subtarget.is_reserved(reg) || state.withheld.iter().any(|&other| function.target.overlap(other, reg)),
+        is_reserved: function.subtarget.is_reserved(reg)
+            || state.withheld.iter().any(|&other| function.target.overlap(other, reg)),
         is_callee_saved: function.subtarget.aliases_callee_saved(reg),
         fixed: fixed.into_iter().map(|span| (name(span.start), name(span.end))).collect(),
-        clobbered_at: live.masks.iter().filter(|&&(_, mask)| function.clobbers(mask, reg)).map(|&(slot, _)| name(slot)).collect(),
+        clobbered_at: live
+            .masks
+            .iter()
+            .filter(|&&(_, mask)| function.clobbers(mask, reg))
+            .map(|&(slot, _)| name(slot))
+            .collect(),
         holders: function.virt_regs.keys().filter(holds).map(|holder| IntervalView::of(session, holder)).collect(),
     }
 }

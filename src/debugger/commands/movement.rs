@@ -91,7 +91,11 @@ fn go(session: &mut Session, target: EventId) -> Result<Output> {
     Ok(Output::new(session.travel(target, Stops::Heeded)))
 }
 
-fn repeat(session: &mut Session, arguments: &mut Arguments, stride: fn(&Timeline, EventId) -> EventId) -> Result<Output> {
+fn repeat(
+    session: &mut Session,
+    arguments: &mut Arguments,
+    stride: fn(&Timeline, EventId) -> EventId,
+) -> Result<Output> {
     let timeline = session.timeline();
     let count = arguments.count(1)?.min(timeline.last().0);
     go(session, (0..count).fold(session.cursor(), |at, _| stride(timeline, at)))

@@ -69,7 +69,8 @@ fn attach(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
 
 fn attach_with_files(session: &mut Session, request: &str, name: Option<&str>) -> Result<Output> {
     let mut script_path = None;
-    let mut design = Design::parse(&session.state().function, request, |path| files::read_text(script_path.insert(path)))?;
+    let mut design =
+        Design::parse(&session.state().function, request, |path| files::read_text(script_path.insert(path)))?;
     design.log_path.iter().try_for_each(|path| session.protect(path))?;
     let output = session.attach_design(name.unwrap_or(&design.default_name.clone()), || {
         if let Some(path) = &design.log_path {
@@ -127,7 +128,10 @@ impl fmt::Display for Entry {
 fn delegates(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     let mut listeners = session.delegates().into_iter();
     let Some(name) = arguments.optional() else {
-        return List::output(listeners.map(|listener| Entry::new(listener, SHOWN_LINES)), "no delegates are attached at this event");
+        return List::output(
+            listeners.map(|listener| Entry::new(listener, SHOWN_LINES)),
+            "no delegates are attached at this event",
+        );
     };
     let listener = listeners.find(|listener| listener.name == name).ok_or(DelegateError::NotAttached(name.into()))?;
     Ok(Output::new(Entry::new(listener, usize::MAX)))

@@ -43,7 +43,12 @@ impl fmt::Display for Verified {
             writeln!(out, "intervals: ok, all {intervals} cover what the code needs")?;
         }
         values.iter().try_for_each(|verdict| {
-            writeln!(out, "values: {}, {}", if verdict.outcome == Outcome::Ok { "ok" } else { "unknown" }, verdict.reason)
+            writeln!(
+                out,
+                "values: {}, {}",
+                if verdict.outcome == Outcome::Ok { "ok" } else { "unknown" },
+                verdict.reason
+            )
         })
     }
 }
@@ -58,5 +63,9 @@ fn verify(session: &mut Session, _: &mut Arguments) -> Result<Output> {
     let before = allocator.map(|start| session.visit(start, |timeline| timeline.state().function.clone()));
     let findings = session.visit(event, |timeline| Findings::of(timeline.state(), before.as_ref()));
     let verified = Verified { event: event.0, findings };
-    if verified.findings.faults.is_empty() { Ok(Output::new(verified)) } else { Err(CommandError::Failed(verified.to_string())) }
+    if verified.findings.faults.is_empty() {
+        Ok(Output::new(verified))
+    } else {
+        Err(CommandError::Failed(verified.to_string()))
+    }
 }

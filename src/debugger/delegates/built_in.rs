@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::debugger::EventView;
-use crate::debugger::verification::{Findings, starts_allocator};
 use crate::debugger::filter::{Filter, RegisterName};
 use crate::debugger::text::{counted, json_line};
+use crate::debugger::verification::{Findings, starts_allocator};
 use crate::mir::{Function, VirtReg};
 use crate::timeline::{Context, Delegate, State};
 

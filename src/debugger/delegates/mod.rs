@@ -57,11 +57,24 @@ pub(super) struct Design {
 impl Design {
     pub fn of(factory: DelegateFactory, decides: bool) -> Self {
         let (request, default_name) = Default::default();
-        Self { request, default_name, script: None, factory, decides, needs_whole_state: false, log_path: None, log: None }
+        Self {
+            request,
+            default_name,
+            script: None,
+            factory,
+            decides,
+            needs_whole_state: false,
+            log_path: None,
+            log: None,
+        }
     }
 
     /// `read_script` gives the text of the script at a path.
-    pub fn parse(function: &Function, request: &str, read_script: impl FnOnce(PathBuf) -> Result<String>) -> Result<Self> {
+    pub fn parse(
+        function: &Function,
+        request: &str,
+        read_script: impl FnOnce(PathBuf) -> Result<String>,
+    ) -> Result<Self> {
         let mut arguments = Arguments::new(request, USAGE);
         let first = { arguments }.word("a kind of delegate")?;
         let kind = if first.ends_with(".rhai") {

@@ -90,7 +90,8 @@ impl Watcher {
     /// Ends a move: writes the log, and works out the summary at the cursor.
     pub fn settle(&mut self, timeline: &mut Timeline) {
         let unwritten = std::mem::take(&mut self.unwritten);
-        if let Some(Err(cause)) = self.attachment.design.log.as_ref().map(|mut log| log.write_all(unwritten.as_bytes())) {
+        if let Some(Err(cause)) = self.attachment.design.log.as_ref().map(|mut log| log.write_all(unwritten.as_bytes()))
+        {
             self.break_off(&format!("cannot write its file: {cause}"));
         }
         let cursor = timeline.cursor();

@@ -1,6 +1,7 @@
 //! What a session can open. An [`Input`] is a file of functions, and a [`Source`] is one of them, ready to run.
 
 mod capture;
+mod log;
 mod mir;
 mod source_code;
 
@@ -127,6 +128,7 @@ impl Stored {
 pub(super) fn restore(stored: &Stored) -> Result<Rc<dyn Source>> {
     match stored.kind.as_str() {
         capture::KIND => capture::restore(stored),
+        log::KIND => log::restore(stored),
         mir::KIND => mir::restore(stored),
         other => Err(format!("an input of the kind `{other}` needs a later regscope").into()),
     }
@@ -165,6 +167,9 @@ impl<'a> Peeked<'a> {
 pub fn open(file: Peeked, options: &OpenOptions) -> Result<Rc<dyn Input>> {
     if crate::llvm::is_ir(&file.head) {
         return capture::open_ir(file, options);
+    }
+    if crate::llvm::log::is_log(&file.head) {
+        return Ok(Rc::new(log::LogFile::open(file, &options.target)?));
     }
     let name = file.name.clone();
     Ok(Rc::new(MirFile::new(Module::parse(&name, file.into_text()?, &options.target)?)))

@@ -35,12 +35,16 @@ impl Condition {
     /// Refuses a name that no event has, since it is a slip and would never match.
     pub fn check_names(&self, timeline: &Timeline) -> Result<()> {
         let mut known: BTreeSet<&str> = OWN_NAMES.into_iter().chain(PROPERTIES).collect();
-        known.extend(Kind::all().flat_map(|kind| kind.info().headline.split(['{', '}', '?']).skip(1)).filter(|key| is_name(key)));
+        known.extend(
+            Kind::all().flat_map(|kind| kind.info().headline.split(['{', '}', '?']).skip(1)).filter(|key| is_name(key)),
+        );
         if !self.0.variables.iter().all(|name| known.contains(name.as_str())) {
             known.extend(timeline.events().iter().flat_map(|event| &event.facts).map(|fact| fact.key));
         }
         match self.0.variables.iter().find(|name| !known.contains(name.as_str())) {
-            Some(name) => Err(format!("no event has a `{name}` (text goes in double quotes){}", suggestion(name, known)).into()),
+            Some(name) => {
+                Err(format!("no event has a `{name}` (text goes in double quotes){}", suggestion(name, known)).into())
+            }
             None => Ok(()),
         }
     }

@@ -103,7 +103,12 @@ struct Instance {
 
 impl Instance {
     /// The arguments are only made if the script has the callback.
-    fn call<A: FuncArgs>(&mut self, context: &mut Context, name: &str, arguments: impl FnOnce(&Context) -> A) -> Option<Dynamic> {
+    fn call<A: FuncArgs>(
+        &mut self,
+        context: &mut Context,
+        name: &str,
+        arguments: impl FnOnce(&Context) -> A,
+    ) -> Option<Dynamic> {
         if !self.script.callbacks.contains(name) || context.reaction.error.is_some() {
             return None;
         }
@@ -134,7 +139,11 @@ fn register(state: &State, reg: VirtReg) -> Map {
 
 fn event(&Context { state, id, event, .. }: &Context) -> Map {
     let facts = event.facts.iter().filter_map(|own| Some((own.key.into(), fact(event.all(own.key), state)?)));
-    let own = [("id", i64::from(id.0).into()), ("kind", event.kind.name().into()), ("subject", dynamic(&event.subject, state))];
+    let own = [
+        ("id", i64::from(id.0).into()),
+        ("kind", event.kind.name().into()),
+        ("subject", dynamic(&event.subject, state)),
+    ];
     facts.chain(own.map(|(key, value)| (key.into(), value))).collect()
 }
 

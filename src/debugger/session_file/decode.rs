@@ -5,9 +5,14 @@ use std::sync::Arc;
 use super::encode::entries;
 use super::names::{Names, Read, intern, real};
 use super::wire;
-use crate::analysis::{Dominators, Interval, LiveRange, Liveness, Segment, Slot, SlotChange, SlotNumber, Slots, Span, SubRange, ValueId};
+use crate::analysis::{
+    Dominators, Interval, LiveRange, Liveness, Segment, Slot, SlotChange, SlotNumber, Slots, Span, SubRange, ValueId,
+};
 use crate::debugger::arguments::physical_register;
-use crate::mir::{BlockData, InstrFlags, LoadOptions, Mask, Module, Place, Probability, Properties, RegKind, StackObject, VirtRegData, VirtRegName};
+use crate::mir::{
+    BlockData, InstrFlags, LoadOptions, Mask, Module, Place, Probability, Properties, RegKind, StackObject,
+    VirtRegData, VirtRegName,
+};
 use crate::target::{LaneMask, PhysReg};
 use crate::timeline::{Allocation, Change, Event, EventId, Kind, Stage, State, Timeline, Value};
 
@@ -16,7 +21,13 @@ const MAX_GAPS: usize = 1 << 19;
 
 /// The error comes with the index of the record at fault.
 pub fn timeline(start: &State, records: &[wire::Event]) -> Result<Timeline, (usize, String)> {
-    let mut decoder = Decoder { names: Names::of(&start.function), state: start.clone(), events: Vec::new(), changes: Vec::new(), named: 0 };
+    let mut decoder = Decoder {
+        names: Names::of(&start.function),
+        state: start.clone(),
+        events: Vec::new(),
+        changes: Vec::new(),
+        named: 0,
+    };
     for (index, record) in records.iter().enumerate() {
         if matches!(record.changes.first(), Some(wire::Change::Function(_))) {
             decoder.name_events(records)?;
@@ -56,7 +67,15 @@ impl Decoder {
         require(parent.is_none_or(|parent| open.any(|open| open == parent)), "its parent is not under way")?;
         require(cause.is_none_or(|cause| cause <= id), "its cause comes after it")?;
         let (kind, first_change) = (Kind::by_name(&record.kind).unwrap_or(Kind::NOTE), self.changes.len() as u32);
-        self.events.push(Event { kind, subject: Value::None, facts: Vec::new(), parent, cause, last: id, first_change });
+        self.events.push(Event {
+            kind,
+            subject: Value::None,
+            facts: Vec::new(),
+            parent,
+            cause,
+            last: id,
+            first_change,
+        });
         for (index, change) in record.changes.iter().enumerate() {
             require(index == 0 || !matches!(change, wire::Change::Function(_)), "a new function must come first")?;
             self.change(change)?;
@@ -89,8 +108,10 @@ impl Decoder {
         let change = match record {
             wire::Change::Function(text) => {
                 let facts = function.subtarget.facts();
-                let [triple, cpu, features] = [&facts.triple, &facts.cpu, &facts.features].map(|fact| Some(fact.clone()));
-                let module = Module::parse("", text.clone(), &LoadOptions { triple, cpu, features }).map_err(|error| error.cause)?;
+                let [triple, cpu, features] =
+                    [&facts.triple, &facts.cpu, &facts.features].map(|fact| Some(fact.clone()));
+                let module = Module::parse("", text.clone(), &LoadOptions { triple, cpu, features })
+                    .map_err(|error| error.cause)?;
                 require(!module.is_empty(), "the text holds no function")?;
                 let mut new = module.function(0).map_err(|error| error.cause)?;
                 new.subtarget = function.subtarget.clone();
@@ -99,7 +120,10 @@ impl Decoder {
             }
             wire::Change::Register { .. } => return self.register(record),
             &wire::Change::NewBlock { block: label, position } => {
-                require(position as usize <= function.layout.len() && !names.blocks.contains_key(&label), "no block can go there")?;
+                require(
+                    position as usize <= function.layout.len() && !names.blocks.contains_key(&label),
+                    "no block can go there",
+                )?;
                 let block = function.blocks.push(BlockData { label, ..BlockData::default() });
                 function.blocks.toggle(block);
                 names.blocks.insert(label, block);
@@ -109,7 +133,10 @@ impl Decoder {
             wire::Change::Layout(labels) => {
                 let layout = names.blocks(labels)?;
                 let sorted = |blocks: &[_]| blocks.iter().copied().collect::<std::collections::BTreeSet<_>>();
-                require(!layout.is_empty() && sorted(&layout).len() == layout.len(), "the layout names a block twice, or none")?;
+                require(
+                    !layout.is_empty() && sorted(&layout).len() == layout.len(),
+                    "the layout names a block twice, or none",
+                )?;
                 Change::Layout(layout)
             }
             wire::Change::JumpTable(index, labels) => {
@@ -118,7 +145,14 @@ impl Decoder {
             }
             &wire::Change::SpillSlot { number, size, align, is_spill_slot, ref stack_id } => {
                 let stack_id = function.texts.add(stack_id);
-                let slot = function.frame.objects.push(StackObject { number, size, align, is_spill_slot, stack_id, ..StackObject::default() });
+                let slot = function.frame.objects.push(StackObject {
+                    number,
+                    size,
+                    align,
+                    is_spill_slot,
+                    stack_id,
+                    ..StackObject::default()
+                });
                 function.frame.next_number = number.saturating_add(1);
                 names.stack.insert(function.show(slot), slot);
                 function.frame.objects.toggle(slot);
@@ -131,7 +165,9 @@ impl Decoder {
                 };
                 Change::LiveIns(live_ins.iter().map(read).collect::<Read<_>>()?)
             }
-            wire::Change::Properties(set) => Change::Properties(set.iter().filter_map(|name| Properties::from_name(name)).collect()),
+            wire::Change::Properties(set) => {
+                Change::Properties(set.iter().filter_map(|name| Properties::from_name(name)).collect())
+            }
             wire::Change::Instruction { inst, text, bundled } => {
                 let mut instr = function.parse_instr(text).map_err(|error| error.cause)?;
                 instr.flags.set(InstrFlags::BUNDLED_WITH_PREVIOUS, *bundled);
@@ -142,17 +178,25 @@ impl Decoder {
                 Change::Instr(known, Box::new(instr))
             }
             &wire::Change::Place { inst, block, before } => {
-                let (inst, block, before) = (names.inst(inst)?, names.block(block)?, before.map(|below| names.inst(below)).transpose()?);
+                let (inst, block, before) =
+                    (names.inst(inst)?, names.block(block)?, before.map(|below| names.inst(below)).transpose()?);
                 let is_in_block = |below| function.is_placed(below) && function.block_of(below) == block;
-                require(!function.is_placed(inst) && before.is_none_or(is_in_block), "the instruction cannot go there")?;
+                require(
+                    !function.is_placed(inst) && before.is_none_or(is_in_block),
+                    "the instruction cannot go there",
+                )?;
                 Change::Place(inst, Some(Place { block, before }))
             }
             &wire::Change::Remove(inst) => {
                 require(function.is_placed(names.inst(inst)?), "the instruction is not in the code")?;
                 Change::Place(names.inst(inst)?, None)
             }
-            wire::Change::Allocation(allocation) => Change::Allocation(names.virt(&allocation.reg)?, self.allocation(allocation)?),
-            wire::Change::Withheld(regs) => Change::Withheld(regs.iter().map(|reg| self.phys(reg)).collect::<Read<_>>()?),
+            wire::Change::Allocation(allocation) => {
+                Change::Allocation(names.virt(&allocation.reg)?, self.allocation(allocation)?)
+            }
+            wire::Change::Withheld(regs) => {
+                Change::Withheld(regs.iter().map(|reg| self.phys(reg)).collect::<Read<_>>()?)
+            }
             _ => return self.liveness_change(record),
         };
         self.apply(change);
@@ -163,7 +207,9 @@ impl Decoder {
         let change = match record {
             wire::Change::Slots { numbers, gaps, masks } => return self.all_slots(numbers, gaps, masks),
             wire::Change::Renumber(pairs) => {
-                let renumber = |&(old, number): &(u32, u32)| Ok(SlotChange::Number { entry: self.slot(old)?.base(), number: entry_number(number)? });
+                let renumber = |&(old, number): &(u32, u32)| {
+                    Ok(SlotChange::Number { entry: self.slot(old)?.base(), number: entry_number(number)? })
+                };
                 let changes = pairs.iter().map(renumber).collect::<Read<Vec<_>>>()?;
                 changes.into_iter().for_each(|change| self.apply(Change::Slots(change)));
                 return Ok(());
@@ -180,13 +226,19 @@ impl Decoder {
             wire::Change::Interval(reg, ranges) => {
                 let sub = |sub: &wire::Range| Ok(SubRange { lanes: LaneMask(sub.lanes), range: self.range(sub)? });
                 let interval = ranges.split_first().map(|(main, subs)| {
-                    Read::Ok(Arc::new(Interval { main: self.range(main)?, subs: subs.iter().map(sub).collect::<Read<_>>()? }))
+                    Read::Ok(Arc::new(Interval {
+                        main: self.range(main)?,
+                        subs: subs.iter().map(sub).collect::<Read<_>>()?,
+                    }))
                 });
                 Change::Interval(self.names.virt(reg)?, interval.transpose()?)
             }
             wire::Change::Fixed(unit, spans) => {
                 for &(start, end) in spans {
-                    self.apply(Change::Fixed(self.names.unit(unit)?, Span { start: self.slot(start)?, end: self.slot(end)? }));
+                    self.apply(Change::Fixed(
+                        self.names.unit(unit)?,
+                        Span { start: self.slot(start)?, end: self.slot(end)? },
+                    ));
                 }
                 return Ok(());
             }
@@ -203,7 +255,11 @@ impl Decoder {
             return Ok(());
         }
         let given = function.given_slots.take();
-        let mut live = Liveness { slots: Slots::compute(function), dominators: Dominators::compute(function), ..Liveness::default() };
+        let mut live = Liveness {
+            slots: Slots::compute(function),
+            dominators: Dominators::compute(function),
+            ..Liveness::default()
+        };
         function.given_slots = given;
 
         // The list is made within the state, which then holds the old one again until the change is applied.
@@ -221,8 +277,10 @@ impl Decoder {
         }
         for (slot, name) in masks {
             let function = &self.state.function;
-            let custom = || name.parse().ok().filter(|&index| (index as usize) < function.custom_masks.len()).map(Mask::Custom);
-            let mask = function.target.mask_by_name(name).map(Mask::Named).or_else(custom).ok_or("there is no such mask")?;
+            let custom =
+                || name.parse().ok().filter(|&index| (index as usize) < function.custom_masks.len()).map(Mask::Custom);
+            let mask =
+                function.target.mask_by_name(name).map(Mask::Named).or_else(custom).ok_or("there is no such mask")?;
             let slot = self.slot(*slot)?;
             self.state.live.masks.push((slot, mask));
         }
@@ -253,7 +311,10 @@ impl Decoder {
             Ok(Segment { start: self.slot(start)?, end: self.slot(end)?, value: ValueId(value) })
         };
         let defs = record.defs.iter().map(|def| def.map_or(Ok(Slot::NONE), |def| self.slot(def)));
-        Ok(LiveRange { segments: record.segments.iter().map(segment).collect::<Read<_>>()?, defs: defs.collect::<Read<_>>()? })
+        Ok(LiveRange {
+            segments: record.segments.iter().map(segment).collect::<Read<_>>()?,
+            defs: defs.collect::<Read<_>>()?,
+        })
     }
 
     fn register(&mut self, record: &wire::Change) -> Read<()> {
@@ -261,7 +322,10 @@ impl Decoder {
         let function = &mut self.state.function;
         let bare = name.strip_prefix('%').ok_or("a register's name starts with %")?;
         let kind = match class {
-            Some(name) => function.target.class_by_name(name).map_or_else(|| RegKind::Unknown(function.texts.add(name)), RegKind::Class),
+            Some(name) => function
+                .target
+                .class_by_name(name)
+                .map_or_else(|| RegKind::Unknown(function.texts.add(name)), RegKind::Class),
             None => RegKind::Generic { bank: function.texts.add(bank) },
         };
         let data = VirtRegData {

@@ -71,21 +71,29 @@ impl Document {
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
         let bytes = without_mark(bytes);
         let line_end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
-        let lines: Vec<(usize, &[u8])> =
-            (1..).zip(bytes.split(|&byte| byte == line_end)).filter(|(_, line)| !line.trim_ascii().is_empty()).collect();
+        let lines: Vec<(usize, &[u8])> = (1..)
+            .zip(bytes.split(|&byte| byte == line_end))
+            .filter(|(_, line)| !line.trim_ascii().is_empty())
+            .collect();
         let header = lines.first().and_then(|(_, line)| serde_json::from_slice::<wire::Header>(line).ok());
-        let header = header.ok_or_else(|| format!("{name} is not a session: its first line is not a session's header"))?;
+        let header =
+            header.ok_or_else(|| format!("{name} is not a session: its first line is not a session's header"))?;
         if header.regscope_session > wire::FORMAT {
-            return Err(format!("{name} has session format {}, which needs a later regscope", header.regscope_session).into());
+            return Err(
+                format!("{name} has session format {}, which needs a later regscope", header.regscope_session).into()
+            );
         }
 
-        let records: Vec<serde_json::Result<Record>> = lines[1..].par_iter().map(|(_, line)| serde_json::from_slice(line)).collect();
+        let records: Vec<serde_json::Result<Record>> =
+            lines[1..].par_iter().map(|(_, line)| serde_json::from_slice(line)).collect();
         let last_line = lines[lines.len() - 1].0;
         let (mut items, mut is_cut) = (Vec::<Item>::new(), false);
         for (&(line, _), record) in lines[1..].iter().zip(records) {
             let awaiting = items.last_mut().filter(|item| item.lacks_events());
             match (record, awaiting) {
-                (Err(error), _) if line == last_line && (error.is_eof() || !bytes.ends_with(&[line_end])) => is_cut = true,
+                (Err(error), _) if line == last_line && (error.is_eof() || !bytes.ends_with(&[line_end])) => {
+                    is_cut = true
+                }
                 (Err(error), _) => return Err(damaged(name, line, cause_of(&error))),
                 (Ok(Record::Event(event)), Some(branch)) => {
                     branch.events.push(event);
@@ -99,11 +107,15 @@ impl Document {
         let whole = last_line - usize::from(is_cut);
         is_cut |= !items.last().is_some_and(|item| matches!(item.record, Record::Command(_) | Record::Start(_)));
         // A function is of no use without the first event of its first branch.
-        while items.pop_if(|item| item.events.is_empty() && matches!(item.record, Record::Branch(_) | Record::Function { .. })).is_some() {}
+        while items
+            .pop_if(|item| item.events.is_empty() && matches!(item.record, Record::Branch(_) | Record::Function { .. }))
+            .is_some()
+        {}
         if items.is_empty() {
             return Err(format!("{name} was cut off before its first event").into());
         }
-        let cut = is_cut.then(|| format!("{name} was cut off; it is open up to its last whole record, on line {whole}"));
+        let cut =
+            is_cut.then(|| format!("{name} was cut off; it is open up to its last whole record, on line {whole}"));
         Ok(Self { name: name.into(), functions: Rc::new(stored_functions(name, &items)?), items, cut })
     }
 }

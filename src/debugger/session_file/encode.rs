@@ -191,9 +191,11 @@ impl Names {
             changes.push(wire::Change::Instruction { inst: number, text: function.show(inst), bundled });
         }
         changes.extend(places.into_iter().map(|(inst, place)| match place {
-            Some(Place { block, before }) => {
-                wire::Change::Place { inst: self.inst(inst), block: function[block].label, before: before.map(|below| self.inst(below)) }
-            }
+            Some(Place { block, before }) => wire::Change::Place {
+                inst: self.inst(inst),
+                block: function[block].label,
+                before: before.map(|below| self.inst(below)),
+            },
             None => wire::Change::Remove(self.inst(inst)),
         }));
 
@@ -220,7 +222,8 @@ impl Names {
         let is_gap = |&entry: &Slot| {
             slots.inst_at(entry).is_none() && entry != slots.end() && entry != slots.block_start(slots.block_of(entry))
         };
-        let numbers = |gaps| entries(state).filter(|entry| is_gap(entry) == gaps).map(|entry| number(state, entry)).collect();
+        let numbers =
+            |gaps| entries(state).filter(|entry| is_gap(entry) == gaps).map(|entry| number(state, entry)).collect();
         let masks = state.live.masks.iter().map(|&(slot, mask)| match mask {
             Mask::Named(mask) => (number(state, slot), state.function.target.mask_name(mask).into()),
             Mask::Custom(index) => (number(state, slot), index.to_string()),
@@ -234,13 +237,18 @@ impl Names {
             let pairs = touched.renumbered.iter().map(|&(entry, old)| (old, number(state, entry)));
             changes.push(wire::Change::Renumber(pairs.collect()));
         }
-        let new_after = |&after: &Slot| slots.entries_from(after).skip(1).take_while(|entry| !self.entries.contains(entry));
+        let new_after =
+            |&after: &Slot| slots.entries_from(after).skip(1).take_while(|entry| !self.entries.contains(entry));
         for entry in touched.grown.iter().flat_map(new_after).collect::<BTreeSet<_>>() {
             self.entries.insert(entry);
-            changes.push(wire::Change::NewSlot { slot: number(state, entry), after: number(state, slots.previous_entry(entry)) });
+            changes.push(wire::Change::NewSlot {
+                slot: number(state, entry),
+                after: number(state, slots.previous_entry(entry)),
+            });
         }
         for &entry in &touched.entries {
-            changes.push(wire::Change::Occupant(number(state, entry), slots.inst_at(entry).map(|inst| self.inst(inst))));
+            changes
+                .push(wire::Change::Occupant(number(state, entry), slots.inst_at(entry).map(|inst| self.inst(inst))));
         }
         for (name, inst) in self.sorted(std::mem::take(&mut touched.moved)) {
             changes.push(wire::Change::SlotOf(name, slots.try_of(inst).map(|slot| number(state, slot))));
@@ -261,7 +269,11 @@ impl Names {
             Value::Stack(_) => wire::Value::Stack(name()),
             Value::Word(_) => wire::Value::Word(name()),
             Value::Text(_) => wire::Value::Text(name()),
-            Value::Inst(at) => wire::Value::Inst(self.inst(at.inst), function.target.opcode_name(at.opcode).into(), at.slot.map(|slot| slot.0)),
+            Value::Inst(at) => wire::Value::Inst(
+                self.inst(at.inst),
+                function.target.opcode_name(at.opcode).into(),
+                at.slot.map(|slot| slot.0),
+            ),
             Value::Slot(slot) => wire::Value::Slot(slot.0),
             Value::Block(block) => wire::Value::Block(function[*block].label),
             Value::Event(event) => wire::Value::Event(event.0),
@@ -301,20 +313,30 @@ fn register(function: &Function, name: String, reg: VirtReg) -> wire::Change {
 
 fn in_order(function: &Function, change: &Change) -> Option<wire::Change> {
     Some(match change {
-        Change::NewBlock(block, position) => wire::Change::NewBlock { block: function[*block].label, position: *position },
+        Change::NewBlock(block, position) => {
+            wire::Change::NewBlock { block: function[*block].label, position: *position }
+        }
         Change::Layout(layout) => wire::Change::Layout(labels(function, layout)),
         Change::JumpTable(index, blocks) => wire::Change::JumpTable(*index, labels(function, blocks)),
         Change::NewStackObject(slot) => {
             let object = &function.frame.objects[*slot];
             let (number, size, align, is_spill_slot) = (object.number, object.size, object.align, object.is_spill_slot);
-            wire::Change::SpillSlot { number, size, align, is_spill_slot, stack_id: function.texts[object.stack_id].into() }
+            wire::Change::SpillSlot {
+                number,
+                size,
+                align,
+                is_spill_slot,
+                stack_id: function.texts[object.stack_id].into(),
+            }
         }
         Change::HeaderEntry(Some(entry)) => wire::Change::Header(entry.0.into(), entry.1.clone()),
         Change::LiveIns(live_ins) => {
             let named = live_ins.iter().map(|&(reg, copy)| (function.show(reg), copy.map(|copy| function.show(copy))));
             wire::Change::LiveIns(named.collect())
         }
-        Change::Properties(properties) => wire::Change::Properties(properties.iter_names().map(|(name, _)| name.into()).collect()),
+        Change::Properties(properties) => {
+            wire::Change::Properties(properties.iter_names().map(|(name, _)| name.into()).collect())
+        }
         Change::Withheld(regs) => wire::Change::Withheld(regs.iter().map(|&reg| function.show(reg)).collect()),
         _ => return None,
     })
@@ -338,7 +360,11 @@ fn block_data(function: &Function, block: Block) -> wire::Change {
 fn interval(state: &State, name: String, reg: VirtReg) -> wire::Change {
     let range = |lanes, range: &LiveRange| wire::Range {
         lanes,
-        segments: range.segments.iter().map(|part| (number(state, part.start), number(state, part.end), part.value.0)).collect(),
+        segments: range
+            .segments
+            .iter()
+            .map(|part| (number(state, part.start), number(state, part.end), part.value.0))
+            .collect(),
         defs: range.defs.iter().map(|&def| (def != Slot::NONE).then(|| number(state, def))).collect(),
     };
     let ranges = state.live.interval(reg).into_iter().flat_map(|interval| {

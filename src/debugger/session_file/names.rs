@@ -7,10 +7,10 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use super::wire;
+use crate::analysis::SlotNumber;
 use crate::debugger::arguments::physical_register;
 use crate::mir::{Block, Function, Inst, Reg, StackSlot, VirtReg};
 use crate::target::{Opcode, RegUnit};
-use crate::analysis::SlotNumber;
 use crate::timeline::{EventId, Fact, InstAt, Value};
 
 pub type Read<T> = Result<T, String>;
@@ -45,7 +45,10 @@ impl Names {
             blocks: function.blocks.iter().map(|(block, data)| (data.label, block)).collect(),
             insts: (1..).zip(function.all_insts()).collect(),
             stack: function.frame.objects.keys().map(|slot| (function.show(slot), slot)).collect(),
-            units: (0..function.target.unit_count()).map(RegUnit::new).map(|unit| (function.target.unit_name(unit), unit)).collect(),
+            units: (0..function.target.unit_count())
+                .map(RegUnit::new)
+                .map(|unit| (function.target.unit_name(unit), unit))
+                .collect(),
         }
     }
 
@@ -82,7 +85,10 @@ impl Names {
     }
 
     pub fn facts(&self, function: &Function, facts: &[(String, wire::Value)], events: usize) -> Read<Vec<Fact>> {
-        facts.iter().map(|(key, value)| Ok(Fact { key: intern(key), value: self.value(function, value, events)? })).collect()
+        facts
+            .iter()
+            .map(|(key, value)| Ok(Fact { key: intern(key), value: self.value(function, value, events)? }))
+            .collect()
     }
 
     /// An event may name what only a later one makes. If that one was cut off, the name stays as text.
@@ -105,7 +111,9 @@ impl Names {
             wire::Value::Event(_) => Value::None,
             wire::Value::Flag(flag) => Value::Flag(*flag),
             wire::Value::Int(number) => Value::Int(*number),
-            wire::Value::Real(number) => Value::Real(number.parse().map_err(|_| format!("`{number}` is not a number"))?),
+            wire::Value::Real(number) => {
+                Value::Real(number.parse().map_err(|_| format!("`{number}` is not a number"))?)
+            }
             wire::Value::Word(word) => Value::Word(intern(word)),
             wire::Value::Text(name) => text(name),
             wire::Value::Record(facts) => Value::Record(self.facts(function, facts, events)?.into()),

@@ -16,7 +16,8 @@ use crate::timeline::{Edit, EventId};
 
 pub fn branch_record(branch: &Branch, function: usize, number: usize) -> wire::Branch {
     let timeline = branch.timeline();
-    let what_ifs = branch.what_ifs.iter().map(|&(at, what_if)| (at.0, what_if_record(&timeline.state().function, what_if)));
+    let what_ifs =
+        branch.what_ifs.iter().map(|&(at, what_if)| (at.0, what_if_record(&timeline.state().function, what_if)));
     wire::Branch {
         at: wire::Position { function, branch: number, event: timeline.cursor().0 },
         request: branch.request.clone(),
@@ -74,8 +75,14 @@ pub fn recipe(function: &Function, record: &wire::Branch) -> Result<Recipe> {
 /// A `log` among them gets no file.
 pub fn attachments(function: &Function, records: &[wire::Delegate]) -> Result<Vec<Attachment>> {
     let attachment = |record: &wire::Delegate| {
-        let design = Design::parse(function, &record.request, |_| record.script.clone().ok_or("the script is missing".into()))?;
-        Ok(Attachment { name: record.name.clone(), design: Rc::new(design), from: EventId(record.from), until: record.until.map(EventId) })
+        let design =
+            Design::parse(function, &record.request, |_| record.script.clone().ok_or("the script is missing".into()))?;
+        Ok(Attachment {
+            name: record.name.clone(),
+            design: Rc::new(design),
+            from: EventId(record.from),
+            until: record.until.map(EventId),
+        })
     };
     records.iter().map(attachment).collect()
 }

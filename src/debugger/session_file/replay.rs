@@ -81,7 +81,9 @@ impl Replay {
 
     fn run(&self, session: &mut Session, command: &wire::Command, group: Vec<Item>) -> Result<()> {
         let delegates = group.iter().flat_map(|item| match &item.record {
-            Record::Branch(wire::Branch { delegates, .. }) | Record::Delegates { delegates, .. } => delegates.as_slice(),
+            Record::Branch(wire::Branch { delegates, .. }) | Record::Delegates { delegates, .. } => {
+                delegates.as_slice()
+            }
             _ => &[],
         });
         session.reach = Reach::Forbidden { script: delegates.last().and_then(|delegate| delegate.script.clone()) };

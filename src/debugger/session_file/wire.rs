@@ -21,11 +21,18 @@ pub struct Header {
 pub enum Record {
     /// An imported target description, for the function that follows.
     Target(String),
-    Function { name: String, input: Stored },
+    Function {
+        name: String,
+        input: Stored,
+    },
     /// Its events follow it.
     Branch(Branch),
     Event(Event),
-    Delegates { function: usize, branch: usize, delegates: Vec<Delegate> },
+    Delegates {
+        function: usize,
+        branch: usize,
+        delegates: Vec<Delegate>,
+    },
     Breakpoints(Vec<Breakpoint>),
     /// The session was opened, and stood here.
     Start(Position),
@@ -147,24 +154,55 @@ pub enum Value {
 pub enum Change {
     /// All else is forgotten, and the function is this MIR.
     Function(String),
-    Register { name: String, class: Option<String>, bank: String, r#type: String, hints: Vec<String>, carried: String },
-    NewBlock { block: Block, position: u32 },
+    Register {
+        name: String,
+        class: Option<String>,
+        bank: String,
+        r#type: String,
+        hints: Vec<String>,
+        carried: String,
+    },
+    NewBlock {
+        block: Block,
+        position: u32,
+    },
     Block(Box<BlockData>),
     Layout(Vec<Block>),
     JumpTable(u32, Vec<Block>),
-    SpillSlot { number: u32, size: u64, align: u32, is_spill_slot: bool, stack_id: String },
+    SpillSlot {
+        number: u32,
+        size: u64,
+        align: u32,
+        is_spill_slot: bool,
+        stack_id: String,
+    },
     Header(String, String),
     LiveIns(Vec<(String, Option<String>)>),
     Properties(Vec<String>),
-    Instruction { inst: Inst, text: String, bundled: bool },
-    Place { inst: Inst, block: Block, before: Option<Inst> },
+    Instruction {
+        inst: Inst,
+        text: String,
+        bundled: bool,
+    },
+    Place {
+        inst: Inst,
+        block: Block,
+        before: Option<Inst>,
+    },
     Remove(Inst),
     /// Liveness starts afresh, with no interval yet. There is a number for each block, each instruction and the end
     /// or, if liveness is no longer kept, none.
-    Slots { numbers: Vec<Slot>, gaps: Vec<Slot>, masks: Vec<(Slot, String)> },
+    Slots {
+        numbers: Vec<Slot>,
+        gaps: Vec<Slot>,
+        masks: Vec<(Slot, String)>,
+    },
     /// From the old numbers to the new.
     Renumber(Vec<(Slot, Slot)>),
-    NewSlot { slot: Slot, after: Slot },
+    NewSlot {
+        slot: Slot,
+        after: Slot,
+    },
     Occupant(Slot, Option<Inst>),
     SlotOf(Inst, Option<Slot>),
     /// The main range and then the sub-ranges, or none at all.

@@ -101,7 +101,7 @@ impl Coalescer {
             for fallback in fallbacks::ALL {
                 match (fallback.apply)(rec, &mut self.intervals, copy) {
                     Ok(()) => return attempt.succeeds(rec, fallback.outcome),
-                    Err(refusal) => drop(rec.fact_on(event, fallback.refusal_key, refusal)),
+                    Err(refusal) => _ = rec.fact_on(event, fallback.refusal_key, refusal),
                 }
             }
         }

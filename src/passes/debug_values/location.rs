@@ -11,7 +11,11 @@ pub enum Location {
 }
 
 /// The instruction with these operands moved, unless it cannot say that.
-pub fn located(rec: &mut Recorder, described: &Instr, places: impl Iterator<Item = (usize, Location)>) -> Option<Instr> {
+pub fn located(
+    rec: &mut Recorder,
+    described: &Instr,
+    places: impl Iterator<Item = (usize, Location)>,
+) -> Option<Instr> {
     let mut instr = described.clone();
     for (index, location) in places {
         match location {
@@ -58,7 +62,12 @@ fn move_to_slot(rec: &mut Recorder, instr: &mut Instr, index: usize, slot: Stack
 }
 
 /// Adds steps at the start of an expression, or after each mention of one of its arguments.
-fn extend_expression(rec: &mut Recorder, operand: &mut Operand, argument: Option<usize>, steps: &[String]) -> Option<()> {
+fn extend_expression(
+    rec: &mut Recorder,
+    operand: &mut Operand,
+    argument: Option<usize>,
+    steps: &[String],
+) -> Option<()> {
     if steps.is_empty() {
         return Some(());
     }

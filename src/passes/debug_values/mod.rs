@@ -94,7 +94,8 @@ impl Finder<'_> {
         let limit = value_ends.fold(limit, Slot::min);
         let mut point = start;
         loop {
-            let found = named.iter().map(|&(index, operand, reg)| Some((index, self.locate(rec, reg, operand, point)?)));
+            let found =
+                named.iter().map(|&(index, operand, reg)| Some((index, self.locate(rec, reg, operand, point)?)));
             let found: Option<SmallVec<[_; 2]>> = found.collect();
             let places = found.iter().flatten().map(|&(index, (location, _))| (index, location));
             let new = found.as_ref().and_then(|_| located(rec, &described, places));
@@ -130,11 +131,10 @@ impl Finder<'_> {
     }
 }
 
-    /// Puts the new description in the place of the old, which without one says that the value is lost.
-    fn describe(rec: &mut Recorder, inst: Inst, reg: VirtReg, new: Option<Instr>) {
-        let new = new.unwrap_or_else(|| location::lost(&rec.function[inst]));
-        if new != rec.function[inst] {
-            rec.event(Kind::LOCATE, reg).fact("instruction", inst).edit_instr(inst, |instr| *instr = new);
-        }
+/// Puts the new description in the place of the old, which without one says that the value is lost.
+fn describe(rec: &mut Recorder, inst: Inst, reg: VirtReg, new: Option<Instr>) {
+    let new = new.unwrap_or_else(|| location::lost(&rec.function[inst]));
+    if new != rec.function[inst] {
+        rec.event(Kind::LOCATE, reg).fact("instruction", inst).edit_instr(inst, |instr| *instr = new);
     }
-
+}

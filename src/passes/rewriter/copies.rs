@@ -57,7 +57,8 @@ fn serialize(rec: &mut Recorder, last: Inst) -> Result<(), Failure> {
 fn safe_order(function: &Function, members: &[Inst]) -> Option<SmallVec<[Inst; 8]>> {
     let reg = |inst: Inst, index| function[inst].reg_at(index)?.phys();
     let overwrites = |writer: Inst, reader: Inst| {
-        writer != reader && reg(writer, 0).zip(reg(reader, 1)).is_some_and(|(to, from)| function.target.overlap(to, from))
+        writer != reader
+            && reg(writer, 0).zip(reg(reader, 1)).is_some_and(|(to, from)| function.target.overlap(to, from))
     };
     let mut waiting: SmallVec<[Inst; 8]> = members.iter().rev().copied().collect();
     let mut order = SmallVec::new();

@@ -25,12 +25,14 @@ pub fn reads_any(state: &State, reg: VirtReg, operand: RegOperand, slot: Slot) -
 /// Whether a kill flag would be true of every lane. An undefined lane may belong to another range.
 pub fn ends_whole(state: &State, instr: &Instr, reg: VirtReg, end: Slot) -> bool {
     let (target, interval) = (state.function.target, state.interval(reg));
-    let ending = lanes_where(&interval.subs, |sub| sub.range.segment_at(end.just_before()).is_some_and(|it| it.end == end));
+    let ending =
+        lanes_where(&interval.subs, |sub| sub.range.segment_at(end.just_before()).is_some_and(|it| it.end == end));
     let all = target.class(state.function.class(reg)).lanes;
     let operands = || instr.regs().map(|(_, operand)| operand).filter(|operand| operand.reg == reg);
     let reads_only_ending = interval.subs.is_empty()
         || operands().all(|operand| operand.is_def() || ending.contains(target.sub_reg_lanes(operand.sub) & all));
-    reads_only_ending && (!interval.main.live_at(end) || operands().any(|operand| operand.is_def() && operand.sub.is_none()))
+    reads_only_ending
+        && (!interval.main.live_at(end) || operands().any(|operand| operand.is_def() && operand.sub.is_none()))
 }
 
 /// The parts that an `undef` def leaves undefined, but that a successor lists as live because another path

@@ -20,7 +20,8 @@ pub fn list(rec: &mut Recorder) {
             }
             while start < segment.end {
                 let (block, subs) = (slots.block_of(start), &interval.subs);
-                let lanes = if subs.is_empty() { LaneMask::ALL } else { lanes_where(subs, |sub| sub.range.live_at(start)) };
+                let lanes =
+                    if subs.is_empty() { LaneMask::ALL } else { lanes_where(subs, |sub| sub.range.live_at(start)) };
                 entering[block].extend(lanes.any().then_some((register, lanes)));
                 start = slots.block_end(block);
             }

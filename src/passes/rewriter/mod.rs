@@ -111,7 +111,8 @@ impl Rewriter {
                     wholes.defined.extend(lanes::merged_later(state, &self.matrix, inst, operand, reg, whole));
                 }
             } else if operand.sub.is_some() {
-                let is_overwritten = operand.is_def() && (operand.reads() || is_fixed_across(state, whole, slot, slot.dead()));
+                let is_overwritten =
+                    operand.is_def() && (operand.reads() || is_fixed_across(state, whole, slot, slot.dead()));
                 wholes.note(whole, operand, is_overwritten || (operand.reads() && operand.is_kill()));
             }
             if operand.sub.is_some() && operand.is_def() {

@@ -33,7 +33,8 @@ impl WholeRegs {
             mark_end(instr, target, RegOperand::new(reg, RegFlags::IMPLICIT | RegFlags::DEF), RegFlags::DEAD);
         }
         for &reg in self.defined.iter().rev() {
-            let covers = |def: RegOperand| def.is_def() && def.phys().is_some_and(|def| target.has_sub_reg_eq(def, reg));
+            let covers =
+                |def: RegOperand| def.is_def() && def.phys().is_some_and(|def| target.has_sub_reg_eq(def, reg));
             if !instr.regs().any(|(_, operand)| covers(operand)) {
                 instr.operands.push(RegOperand::new(reg, RegFlags::IMPLICIT | RegFlags::DEF).into());
             }

@@ -22,7 +22,12 @@ pub(super) enum Source {
 
 impl Spill<'_> {
     /// Makes an instruction work on memory in place of these operands of `reg`, or says why it cannot.
-    pub(super) fn fold(&mut self, reg: VirtReg, operands: &[(Inst, usize)], source: Source) -> Result<Inst, &'static str> {
+    pub(super) fn fold(
+        &mut self,
+        reg: VirtReg,
+        operands: &[(Inst, usize)],
+        source: Source,
+    ) -> Result<Inst, &'static str> {
         let (function, old) = (&self.rec.function, operands[0].0);
         let offered = self.offered_operands(operands, source)?;
         let proposal = match source {
@@ -58,7 +63,11 @@ impl Spill<'_> {
     }
 
     /// The operands that the target is asked about. A tied pair is offered as its def.
-    fn offered_operands(&self, operands: &[(Inst, usize)], source: Source) -> Result<SmallVec<[usize; 4]>, &'static str> {
+    fn offered_operands(
+        &self,
+        operands: &[(Inst, usize)],
+        source: Source,
+    ) -> Result<SmallVec<[usize; 4]>, &'static str> {
         let (function, inst) = (&self.rec.function, operands[0].0);
         let instr = &function[inst];
         if function.is_bundled(inst) {

@@ -68,7 +68,10 @@ impl Spill<'_> {
         }
         let remat = Remat::of(self.rec, self.original, slot, false).map_err(|refusal| refusal.name());
         match remat.and_then(|remat| if access.tied { Err("tied") } else { Ok(remat) }) {
-            Ok(remat) if self.wants_folding(remat, slot, order) && self.fold(reg, &all_operands, Source::Load(remat.def)).is_ok() => {
+            Ok(remat)
+                if self.wants_folding(remat, slot, order)
+                    && self.fold(reg, &all_operands, Source::Load(remat.def)).is_ok() =>
+            {
                 self.edit.mark_rematerialized(value);
             }
             Ok(remat) => self.clone_for(reg, inst, &access.operands, remat, value),
@@ -117,7 +120,9 @@ impl Spill<'_> {
                 work.extend(ends.filter_map(|end| Some((reg, range.value_before(end)?))));
             } else if let Some(copy) = slots.inst_at(def).filter(|inst| self.inner_copies.contains(inst)) {
                 let source = self.copied_sibling(copy, reg);
-                work.extend(source.and_then(|source| Some((source, self.rec.interval(source).main.value_at(def.early())?))));
+                work.extend(
+                    source.and_then(|source| Some((source, self.rec.interval(source).main.value_at(def.early())?))),
+                );
             }
         }
     }
@@ -127,7 +132,11 @@ impl Spill<'_> {
         let function = &self.rec.function;
         let access = VirtAccess::of(function, inst, reg);
         // A value that is also read inside its bundle is not dead there.
-        if access.operands.iter().any(|&(member, index)| function[member].reg(index).is_internal() && function[member].reg(index).is_use()) {
+        if access
+            .operands
+            .iter()
+            .any(|&(member, index)| function[member].reg(index).is_internal() && function[member].reg(index).is_use())
+        {
             return;
         }
         for (member, index) in access.operands {

@@ -57,6 +57,7 @@ impl Spill<'_> {
                 && self.stores_or_loads(inst, sibling).is_none()
                 && !only_records(inst)
         });
-        range.defs.len() - relocations <= 2 && real_users.next().is_none_or(|first| real_users.all(|inst| inst == first))
+        range.defs.len() - relocations <= 2
+            && real_users.next().is_none_or(|first| real_users.all(|inst| inst == first))
     }
 }

@@ -104,6 +104,10 @@ impl AllocationRules for RiscV {
         false
     }
 
+    fn class_filters(&self) -> &'static [&'static str] {
+        &["rvv"]
+    }
+
     fn class_filter(&self, function: &Function, name: &str, class: RegClass) -> Option<bool> {
         (name == "rvv").then(|| function.target.class(class).ts_flags & IS_VECTOR_CLASS != 0)
     }

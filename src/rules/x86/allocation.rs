@@ -64,6 +64,10 @@ impl AllocationRules for X86 {
         fold::fold_load(function, &function[inst], operands, load)
     }
 
+    fn class_filters(&self) -> &'static [&'static str] {
+        &["tile"]
+    }
+
     fn class_filter(&self, function: &Function, name: &str, class: RegClass) -> Option<bool> {
         (name == "tile").then(|| function.target.class_name(class) == "tile")
     }
