@@ -99,6 +99,12 @@ impl Replay<'_, '_> {
         self.rec.slots().inst_at(self.rec.slots().find(number)?)
     }
 
+    /// What is in a slot, unless it is an instruction that has nothing to do with the range being split or spilled.
+    pub(super) fn user_of_parent(&self, number: SlotNumber) -> Option<Option<Inst>> {
+        let (function, parent, found) = (&self.rec.function, self.parent?, self.inst_at(number));
+        found.is_none_or(|inst| function.bundle(inst).any(|member| names(&function[member], parent))).then_some(found)
+    }
+
     /// The instruction that a line shows anew. If its entry is empty, it is one that was inserted unannounced.
     pub(super) fn update(&mut self, number: SlotNumber, instr: Instr) -> Option<Inst> {
         let Some(head) = self.inst_at(number) else {
@@ -160,6 +166,10 @@ impl Replay<'_, '_> {
         self.rec.event(Kind::WILL_ERASE, inst);
         self.rec.event(Kind::ERASE, inst).erase(inst);
     }
+}
+
+pub fn names(instr: &Instr, reg: VirtReg) -> bool {
+    instr.regs().any(|(_, operand)| operand.reg == reg)
 }
 
 /// Changes an instruction to another text of itself. It stays in its bundle.

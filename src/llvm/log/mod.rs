@@ -100,8 +100,11 @@ impl FunctionLog {
     /// `start` is the state at the first of the stretches.
     fn replay(&self, start: State, stretches: Range<usize>) -> Timeline {
         Recorder::record(start, &Plan::default(), |rec| {
-            for (position, stretch) in self.stretches[stretches].iter().enumerate() {
-                if let Some(dump) = stretch.dump.clone().filter(|_| position > 0) {
+            let mut loaded = self.stretches.get(stretches.start).and_then(|first| first.dump.clone());
+            for stretch in &self.stretches[stretches] {
+                if let Some(dump) =
+                    stretch.dump.clone().filter(|dump| loaded.replace(dump.clone()).as_ref() != Some(dump))
+                {
                     replay::take_dump(rec, self.load(dump));
                 }
                 Replay::run(rec, stretch.pass.clone(), &self.text[stretch.lines.clone()])?;

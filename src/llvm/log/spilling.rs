@@ -1,9 +1,10 @@
 //! The spiller's lines.
 
+use super::code::names;
 use super::replay::{Replay, Rule};
 use super::words;
 use crate::analysis::Slot;
-use crate::mir::{Instr, VirtReg};
+use crate::mir::Instr;
 use crate::timeline::{Kind, Recorder};
 
 pub const RULES: &[Rule] = &[
@@ -66,11 +67,11 @@ impl Replay<'_, '_> {
 
     fn folded(&mut self, rest: &str) -> Option<()> {
         let (reg, (number, instr)) = (self.parent?, self.numbered_instr(rest)?);
-        let user = self.inst_at(number);
-        if user.is_some_and(|user| !names(&self.rec.function[user], reg)) {
-            return None;
-        }
-        self.rec.event(Kind::FOLD, reg).fact("user", user);
+        let user = self.user_of_parent(number)?;
+        match user.map(|user| &self.rec.function[user]).filter(|user| user.is_copy()).map(|copy| copy.reg(0).reg == reg) {
+   Some(is_store) => self.rec.event(if is_store { Kind::STORE } else { Kind::RELOAD }, reg).fact("how", "in place of a copy"),
+   None => self.rec.event(Kind::FOLD, reg).fact("user", user),
+ }.fact("slot", self.stack);
         let inst = self.replace(number, instr)?;
         self.rec.fact("instruction", inst);
         Some(())
@@ -91,6 +92,7 @@ impl Replay<'_, '_> {
 
     fn rewrite_user(&mut self, rest: &str) -> Option<()> {
         let (reg, (number, instr)) = (self.parent?, self.numbered_instr(rest)?);
+        self.user_of_parent(number)?;
         let product = instr.operands.iter().filter_map(|operand| operand.virt()).max();
         self.rec.event(Kind::REPLACE, reg).fact("product", product);
         self.rewritten = self.update(number, instr);
@@ -132,8 +134,4 @@ impl Replay<'_, '_> {
             .erase(inst);
         Some(())
     }
-}
-
-fn names(instr: &Instr, reg: VirtReg) -> bool {
-    instr.regs().any(|(_, operand)| operand.reg == reg)
 }

@@ -153,7 +153,7 @@ impl Replay<'_, '_> {
     /// `%bb.3\t448r:1\t%37:gr32 = ADD32rr ...`
     fn rewrite_operand(&mut self, rest: &str) -> Option<()> {
         let (number, instr) = self.numbered_instr(words::after(rest, "\t")?)?;
-        let is_new = self.inst_at(number).is_none();
+        let is_new = self.user_of_parent(number)?.is_none();
         let inst = self.update(number, instr)?;
         if is_new {
             self.reserved.remove(&self.rec.slots().of(inst));

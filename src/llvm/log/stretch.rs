@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::FunctionLog;
 use super::code::parse_interval;
+use super::index::is_log;
 use super::words::{self, DUMP_END, DUMP_START, banner};
 use crate::analysis::{Liveness, SlotNumber, UseLists};
 use crate::mir::{Function, GivenSlots, Module, Operand, ReadError, RegKind, Text, VirtReg, VirtRegData, VirtRegName};
@@ -51,13 +52,17 @@ pub fn divide(text: &str) -> Vec<Stretch> {
             }
         }
     }
+    // What stands above the first banner may be only the compiler's other output. It is shown on the first dump.
+    if !is_log(text[stretches[0].lines.clone()].as_bytes()) {
+        stretches[0].dump = stretches.iter().find_map(|stretch| stretch.dump.clone()).or(unused_dump);
+    }
     // A log that stops before its first decision still has its code to show.
     let is_all_idle = stretches.iter().all(|stretch| stretch.lines.is_empty());
     let mut follows_allocation = true;
     stretches.retain(|stretch| {
         let is_idle = stretch.lines.is_empty() || (stretch.pass == Some(Pass::Rewriter) && !follows_allocation);
         follows_allocation = !is_idle || stretch.pass.is_none();
-        !is_idle || (is_all_idle && stretch.dump.is_some())
+        !is_idle || (is_all_idle && stretch.pass.is_none())
     });
     stretches
 }
