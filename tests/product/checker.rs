@@ -1,4 +1,6 @@
 //! The structural verifier and the value checker.
 
+mod generator;
+mod property;
 mod structure;
 mod values;
