@@ -8,6 +8,9 @@ use std::path::Path;
 use super::{CommandError, Result};
 use crate::mir::{LoadOptions, Module, ReadError};
 
+/// In bytes, for a file that is read whole.
+const MAX_SIZE: u64 = 1 << 31;
+
 /// How every session file begins.
 pub(super) const SESSION_MARK: &str = "{\"regscope_session\":";
 
@@ -22,7 +25,16 @@ pub fn name_of(path: &Path) -> String {
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let read = if is_standard(path) { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { fs::read(path) };
+    let read = match fs::metadata(path) {
+        _ if is_standard(path) => io::stdin().take(MAX_SIZE).read_to_end(&mut bytes),
+        Ok(file) if file.len() >= MAX_SIZE => Ok(MAX_SIZE as usize),
+        found => found.and_then(|file| {
+            bytes.try_reserve_exact(file.len() as usize + 1)?;
+            File::open(path)?.take(MAX_SIZE).read_to_end(&mut bytes)
+        }),
+    };
+    let too_large = || io::Error::other("it holds 2 GiB or more");
+    let read = read.and_then(|size| if size < MAX_SIZE as usize { Ok(bytes) } else { Err(too_large()) });
     read.map_err(|cause| CommandError::bad(format!("cannot read {}: {cause}", name_of(path))))
 }
 

@@ -28,8 +28,9 @@ impl fmt::Display for Branched {
         let Self { branch, request, from, at, .. } = self;
         writeln!(out, "branch {branch}: {request}, after event {at}; the old future is branch {from}")?;
         match &self.first_change {
-            Some(event) => writeln!(out, "it applies at {event}")?,
-            None => writeln!(out, "no later event changes")?,
+            Some(event) if event.kind == Kind::WHAT_IF.name() => writeln!(out, "it applies at {event}")?,
+            Some(event) => writeln!(out, "the first change is {event}")?,
+            None => writeln!(out, "no later event changes; for a question that was answered already, go back first")?,
         }
         self.failure.iter().try_for_each(|event| writeln!(out, "this branch ends at {event}"))
     }
@@ -89,6 +90,36 @@ impl Session {
     }
 
     /// Attaches a delegate of your own at the cursor. If it `decides`, its answers count, and the timeline branches.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    ///
+    /// use regscope::debugger::Session;
+    /// use regscope::mir::VirtReg;
+    /// use regscope::timeline::{Context, Delegate, State};
+    ///
+    /// /// Counts new registers, clones among them, and stops at the third.
+    /// struct Newcomers(usize);
+    ///
+    /// impl Delegate for Newcomers {
+    ///     fn new_register(&mut self, context: &mut Context, reg: VirtReg) {
+    ///         self.0 += 1;
+    ///         context.say(format!("hello, {}", context.state.function.show(reg)));
+    ///         context.reaction.stop = self.0 == 3;
+    ///     }
+    ///
+    ///     fn summary(&self, _: &State) -> Option<String> {
+    ///         Some(format!("{} so far", self.0))
+    ///     }
+    /// }
+    ///
+    /// let mut session = Session::example()?;
+    /// session.attach("newcomers", Arc::new(|| Box::new(Newcomers(0))), false)?;
+    /// assert!(session.execute("continue")?.text().contains("stopped by newcomers"));
+    /// session.execute("back")?;
+    /// assert_eq!(session.delegates()[0].summary.as_deref(), Some("2 so far"));
+    /// # Ok::<(), regscope::debugger::CommandError>(())
+    /// ```
     pub fn attach(&mut self, name: &str, factory: DelegateFactory, decides: bool) -> Result<Output> {
         self.attach_design(name, || Ok(Design::of(factory, decides)))
     }

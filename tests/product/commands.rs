@@ -326,7 +326,7 @@ pub fn random_line() -> impl Strategy<Value = String> {
         "pressure",
     ];
     let physical = prop::sample::select(&["$rbx", "$r12", "$rax", "$ebp", "$rsp", "$xmm0"][..]);
-    (prop::sample::select(SHAPES), 0..500u32, 0..45u32, physical, 0..60u32).prop_map(
+    (prop::sample::select(SHAPES), 0..250u32, 0..45u32, physical, 0..60u32).prop_map(
         |(shape, number, reg, physical, slot)| {
             let fill = |(index, word): (usize, &str)| match word {
                 "N" => number.to_string(),

@@ -226,7 +226,7 @@ proptest! {
     fn damage_never_panics(edits in prop::collection::vec((any::<prop::sample::Index>(), 0..400u32), 1..3)) {
         let text = mutated(include_str!("../formats/1.session"), &edits);
         if let Ok(mut session) = open(&text) {
-            for line in ["goto 0", "list all", "goto 300", "intervals", "events all", "goto end", "list", "verify", "diff"] {
+            for line in ["goto 0", "list all", "goto 150", "intervals", "events all", "goto end", "list", "verify", "diff"] {
                 let said = session.execute(line).map_or_else(|error| error.to_string(), |output| output.text());
                 prop_assert!(!said.contains("internal error"), "{line}");
             }

@@ -108,7 +108,8 @@ impl fmt::Display for Difference {
                 _ => '|',
             };
             let [old, new] = [old, new].map(|text| text.as_deref().unwrap_or(""));
-            let old = if old.width() > width { format!("{old:.*}…", width - 1) } else { old.into() };
+            // What differs may be at the very end of a line.
+            let (old, new) = (shortened(old, width), shortened(new, if mark == '|' { usize::MAX } else { COLUMN }));
             writeln!(out, "{}", format!("{old:width$} {mark} {new}").trim_end())?;
         }
         match rows().skip(SHOWN_ROWS).flatten().filter(|row| row.old != row.new).count() {
@@ -116,6 +117,10 @@ impl fmt::Display for Difference {
             more => write!(out, "and {more} more lines differ; `--json` has them all"),
         }
     }
+}
+
+fn shortened(line: &str, width: usize) -> String {
+    if line.width() > width { format!("{line:.*}…", width - 1) } else { line.into() }
 }
 
 /// A branch of this session, or the one branch of another file.

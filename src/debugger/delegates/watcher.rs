@@ -11,6 +11,9 @@ use crate::timeline::{Context, Delegate, EventId, Reaction, Timeline};
 /// next steps back need not.
 const REMEMBERED_SUMMARIES: u32 = 256;
 
+/// How much one delegate may say in all, in bytes.
+const MAX_SAID: usize = 1 << 27;
+
 /// A delegate as it stands at the cursor.
 #[derive(Clone, Debug)]
 pub struct Listener<'a> {
@@ -33,6 +36,7 @@ pub struct Watcher {
     logged: EventId,
     unwritten: String,
     lines: Vec<(EventId, String)>,
+    said: usize,
     stops: Vec<EventId>,
     broken_at: Option<EventId>,
     summaries: BTreeMap<EventId, Option<String>>,
@@ -51,8 +55,8 @@ fn tell(instance: &mut dyn Delegate, attachment: &Attachment, timeline: &Timelin
 impl Watcher {
     pub fn new(attachment: Attachment, logged: EventId) -> Self {
         let (instance, heard) = ((attachment.design.factory)(), attachment.from);
-        let (unwritten, lines, stops, summaries) = Default::default();
-        Self { attachment, instance, heard, logged, unwritten, lines, stops, broken_at: None, summaries }
+        let (unwritten, lines, said, stops, summaries) = Default::default();
+        Self { attachment, instance, heard, logged, unwritten, lines, said, stops, broken_at: None, summaries }
     }
 
     pub fn is_attached_at(&self, event: EventId) -> bool {
@@ -70,6 +74,7 @@ impl Watcher {
         let reaction = tell(self.instance.as_mut(), &self.attachment, timeline);
         self.heard = id;
         if self.attachment.design.log_path.is_none() {
+            self.said += reaction.lines.iter().map(|line| line.len() + size_of::<(EventId, String)>()).sum::<usize>();
             self.lines.extend(reaction.lines.into_iter().map(|line| (id, line)));
         } else if id > self.logged {
             self.unwritten.extend(reaction.lines.iter().flat_map(|line| [line, "\n"]));
@@ -77,7 +82,7 @@ impl Watcher {
         if reaction.stop {
             self.stops.push(id);
         }
-        if let Some(error) = reaction.error {
+        if let Some(error) = reaction.error.or_else(|| (self.said > MAX_SAID).then(|| "it has said too much".into())) {
             self.break_off(&error);
         }
     }
