@@ -13,6 +13,9 @@ struct Demand {
     inst: Inst,
 }
 
+/// A register, and a block that defines it.
+type Def = (VirtReg, Block);
+
 pub(super) fn check(function: &Function, faults: &mut Vec<Fault>) {
     let (demands, defs) = scan_virtual(function, faults);
     check_paths(function, &demands, &defs, faults);
@@ -22,7 +25,7 @@ pub(super) fn check(function: &Function, faults: &mut Vec<Fault>) {
 }
 
 /// The reads that no def in their own block serves, and the blocks that define each register.
-fn scan_virtual(function: &Function, faults: &mut Vec<Fault>) -> (Vec<Demand>, Vec<(VirtReg, Block)>) {
+fn scan_virtual(function: &Function, faults: &mut Vec<Fault>) -> (Vec<Demand>, Vec<Def>) {
     let is_ssa = function.properties.contains(Properties::SSA);
     let mut last_def: Vec<Option<Block>> = vec![None; function.virt_regs.len()];
     let (mut demands, mut defs) = (Vec::new(), Vec::new());
@@ -62,11 +65,11 @@ fn scan_virtual(function: &Function, faults: &mut Vec<Fault>) -> (Vec<Demand>, V
 }
 
 /// Floods "not yet defined" from the entry, for a word's worth of registers at a time.
-fn check_paths(function: &Function, demands: &[Demand], defs: &[(VirtReg, Block)], faults: &mut Vec<Fault>) {
+fn check_paths(function: &Function, demands: &[Demand], defs: &[Def], faults: &mut Vec<Fault>) {
     const BATCH: usize = u128::BITS as usize;
     let Some(&entry) = function.layout.first() else { return };
     let mut numbers: Vec<Option<usize>> = vec![None; function.virt_regs.len()];
-    let mut batches: Vec<(Vec<&Demand>, Vec<(VirtReg, Block)>)> = Vec::new();
+    let mut batches: Vec<(Vec<&Demand>, Vec<Def>)> = Vec::new();
     let mut count = 0;
     for demand in demands {
         let number = *numbers[demand.reg.index()].get_or_insert(count);

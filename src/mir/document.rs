@@ -47,7 +47,11 @@ pub(super) enum Piece {
     /// What passes added to the list with this key.
     Additions(&'static str, ListEnd),
     /// An entry that locates a call by `bb` and `offset`: the text before, between and after those numbers.
-    CallSite(Inst, [Text; 3]),
+    CallSite {
+        call: Inst,
+        is_by_label: bool,
+        around: [Text; 3],
+    },
 }
 
 /// How a list goes on.

@@ -108,11 +108,11 @@ fn the_header_follows_the_model_in_any_yaml_style() {
 
 #[test]
 fn call_sites_follow_their_calls() {
-    let header = "callSites:\n  - { bb: 0, offset: 1, fwdArgRegs: [] }\n";
+    let header = "callSites:\n  - { bb: 0, offset: 1, fwdArgRegs: \n      - { arg: 0, reg: '$edi' } }\n";
     let mut function = function(&file("x86_64", header, "bb.0:\nNOOP\nCALL64pcrel32 &g, csr_64\nRET 0"));
     let [padding, call, _] = function.all_insts().collect::<Vec<_>>()[..] else { panic!() };
     function.unplace(padding);
-    assert!(print(&function).contains("  - { bb: 0, offset: 0, fwdArgRegs: [] }\n"));
+    assert!(print(&function).contains("  - { bb: 0, offset: 0, fwdArgRegs: \n      - { arg: 0, reg: '$edi' } }\n"));
     function.unplace(call);
     assert!(print(&function).contains("callSites:\nbody:"));
 }

@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 
 use super::Printer;
 use crate::mir::document::{ListEnd, Piece};
-use crate::mir::{Block, Function, Inst, Probability, Properties, StackObject, Text, VirtReg, VirtRegName};
+use crate::mir::{Block, Function, Inst, Probability, Properties, RegKind, StackObject, Text, VirtReg, VirtRegName};
 use crate::target::LaneMask;
 
 /// llc breaks a flow list or mapping at the first comma past this column.
@@ -26,7 +26,7 @@ impl Function {
                 Piece::MaxAlignment(written) => {
                     printer.number(self.new_objects().map(|object| object.align.into()).fold(written, u64::max));
                 }
-                Piece::CallSite(call, around) => printer.call_site(call, around),
+                Piece::CallSite { call, is_by_label, around } => printer.call_site(call, is_by_label, around),
                 Piece::Registers { was_written: false } if listed.is_empty() => {}
                 Piece::Registers { .. } => printer.indented(|printer| printer.registers(&listed)),
                 Piece::LiveIns => printer.indented(Printer::live_ins),
@@ -74,7 +74,7 @@ impl Function {
         let unlisted: Vec<VirtReg> = is_listed.zeroes().map(VirtReg::new).filter(is_numbered).collect();
         // Listing only the new registers would give them the lowest numbers when the file is next read.
         if count > self.document.loaded_regs || unlisted.iter().any(|&reg| !self[reg].hints.is_empty()) {
-            listed.extend(unlisted.into_iter().filter(|&reg| self[reg].kind != crate::mir::RegKind::UNSTATED));
+            listed.extend(unlisted.into_iter().filter(|&reg| self[reg].kind != RegKind::UNSTATED));
             is_listed.extend(listed.iter().map(|reg| reg.index()));
         }
         is_listed.intersect_with(&defined);
@@ -154,13 +154,14 @@ impl Printer<'_> {
         }
     }
 
-    fn call_site(&mut self, call: Inst, [before, between, after]: [Text; 3]) {
+    fn call_site(&mut self, call: Inst, is_by_label: bool, [before, between, after]: [Text; 3]) {
         let function = self.function;
         if function.is_placed(call) {
             let block = function.block_of(call);
-            let position = function.layout.iter().take_while(|&&other| other != block).count();
+            let position = || function.layout.iter().take_while(|&&other| other != block).count() as u32;
+            let number = if is_by_label { function[block].label } else { position() };
             let offset = function.insts(block).take_while(|&other| other != call).count();
-            self.text(before).number(position).text(between).number(offset).text(after);
+            self.text(before).number(number).text(between).number(offset).text(after);
         }
     }
 

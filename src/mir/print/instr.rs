@@ -27,7 +27,7 @@ impl Printer<'_> {
         for (index, operand) in instr.operands[..results].iter().enumerate() {
             self.push(if index == 0 { "" } else { ", " });
             match *operand {
-                Operand::Reg(operand) => self.reg_operand(operand, true),
+                Operand::Reg(operand) => _ = self.reg_operand(operand, true),
                 _ => self.operand(instr, index),
             }
         }
@@ -97,9 +97,9 @@ impl Printer<'_> {
             || instr.regs().any(|(index, operand)| operand.is_use() && operand.tied_to() != implied(index))
     }
 
-    fn reg_operand(&mut self, operand: RegOperand, with_class: bool) {
+    fn reg_operand(&mut self, operand: RegOperand, with_class: bool) -> &mut Self {
         self.reg_name(operand, with_class);
-        self.low_level_type(operand);
+        self.low_level_type(operand)
     }
 
     fn reg_name(&mut self, mut operand: RegOperand, with_class: bool) {
@@ -157,7 +157,7 @@ impl Printer<'_> {
     pub(super) fn bare_operand(&mut self, operand: Operand) {
         let target = self.function.target;
         match operand {
-            Operand::Reg(operand) => return self.reg_operand(operand, false),
+            Operand::Reg(operand) => self.reg_operand(operand, false),
             Operand::Imm(value) => self.number(value),
             Operand::SubRegIndex(index) => self.push("%subreg.").push(target.sub_reg_name(index)),
             Operand::Block(block) => self.block_reference(block),

@@ -7,7 +7,7 @@ use super::cursor::{Cursor, is_name_byte};
 use super::error::{Parsed, problem};
 use super::module::Part;
 use super::yaml::{self, Entry, Node};
-use super::{Reader, new_function};
+use super::{Reader, call_sites, new_function};
 use crate::mir::document::{ListEnd, Piece};
 use crate::mir::{Function, Properties, Reg, RegKind, StackObject, Text, VirtReg};
 use crate::target::{FrameFacts, FunctionFacts};
@@ -51,7 +51,9 @@ pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts) ->
     header.jump_tables(&mut reader)?;
     reader.body(body)?;
     header.properties(&mut reader)?;
-    header.call_sites(reader.function)?;
+    for list in ["callSites", "calledGlobals"].map(|key| header.entry(key)).iter().flatten() {
+        header.holes.extend(call_sites::holes(list, reader.function));
+    }
     header.growing_lists(&mut reader)?;
     reader.document.pieces = header.pieces(part.range.clone());
     reader.finish();
@@ -222,33 +224,6 @@ impl<'a> Header<'a> {
             if let Some(node) = self.value(key)? {
                 reader.function.properties.set(property, node.flag()?);
                 self.holes.push((node.range, Piece::Property(property)));
-            }
-        }
-        Ok(())
-    }
-
-    /// These lists name calls by position, and passes move them.
-    fn call_sites(&mut self, function: &Function) -> Parsed<()> {
-        for key in ["callSites", "calledGlobals"] {
-            let (Some(entry), Some(list)) = (self.entry(key), self.value(key)?) else { continue };
-            let line_start = |item: &Node| self.file[..item.range.start].rfind('\n').map_or(0, |end| end + 1);
-            let items = list.items()?;
-            for (index, item) in items.iter().enumerate() {
-                let (block, offset) = (item.require("bb")?, item.require("offset")?);
-                let block_at = function.layout.get(block.number::<usize>()?);
-                let position = offset.number()?;
-                let Some(call) = block_at.and_then(|&block| function.insts(block).nth(position)) else {
-                    return problem(item.range.start, "no instruction has this block and offset");
-                };
-                let range = line_start(item)..items.get(index + 1).map_or(entry.range.end, line_start);
-                let (block, offset) = (&block.range, &offset.range);
-                if self.file[range.start..].trim_start().starts_with('-')
-                    && block.end <= offset.start
-                    && offset.end <= range.end
-                {
-                    let around = [range.start..block.start, block.end..offset.start, offset.end..range.end];
-                    self.holes.push((range, Piece::CallSite(call, around.map(Text::of))));
-                }
             }
         }
         Ok(())

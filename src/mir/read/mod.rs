@@ -1,6 +1,7 @@
 //! The reader of MIR files and of llc's dumps.
 
 mod body;
+mod call_sites;
 mod cursor;
 mod dump;
 mod error;
