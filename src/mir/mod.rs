@@ -5,6 +5,7 @@ mod block;
 mod document;
 mod frame;
 mod function;
+mod identity;
 mod inline_asm;
 mod instr;
 mod operand;

@@ -115,6 +115,10 @@ impl Decoder {
                 require(!module.is_empty(), "the text holds no function")?;
                 let mut new = module.function(0).map_err(|error| error.cause)?;
                 new.subtarget = function.subtarget.clone();
+                new.order_regs(function.virt_regs.iter().map_while(|(_, data)| match data.name {
+                    VirtRegName::Number(number) => Some(number),
+                    crate::mir::VirtRegName::Named(_) => None,
+                }));
                 *names = Names::of(&new);
                 Change::Whole(Box::new(State::new(new)))
             }

@@ -36,7 +36,13 @@ impl Replay<'_, '_> {
     fn enqueue(&mut self, rest: &str) -> Option<()> {
         let (reg, _) = words::virtual_reg(rest)?;
         // The log does not print priorities, so all are the same here.
-        self.rec.event(Kind::ENQUEUE, reg).edit_allocation(reg, |allocation| allocation.queued = Some(0));
+        self.rec.event(Kind::ENQUEUE, reg).edit_allocation(reg, |allocation| {
+            allocation.queued = Some(0);
+            // The stage of a product is told only when it is selected.
+            if allocation.original.is_none() {
+                allocation.stage = allocation.stage.max(Stage::Assign);
+            }
+        });
         Some(())
     }
 

@@ -47,6 +47,9 @@ impl FunctionLog {
         let mut comparison = Comparison::default();
         let pass_events = (0..).zip(timeline.events()).filter(|(_, event)| event.kind == Kind::PASS);
         for ((position, stretch), (first_event, _)) in self.stretches.iter().enumerate().zip(pass_events) {
+            if stretch.pass.is_none() && stretch.dump.is_none() {
+                comparison.skipped.push("an excerpt without its code".into());
+            }
             let Some(pass) = stretch.pass.as_ref().filter(|&pass| *pass != Pass::Rewriter) else { continue };
             let start = stretch.dump.clone().and_then(|dump| self.load(dump).ok());
             let obstacle = start.as_ref().map_or(Some("the log lacks its code".into()), |it| it.function.obstacle());

@@ -13,9 +13,10 @@ const NAMELESS: &str = "unknown";
 const BUFFER_SIZE: usize = 1 << 18;
 
 /// Lines that repeat what others say, or trace work that decides nothing. They are most of a log.
-const SKIPPED: [&str; 26] = [
+const SKIPPED: [&str; 27] = [
     "RHS = ",
     "LHS = ",
+    "LHST = ",
     "merge %",
     "live-in at ",
     "live-out ",

@@ -6,7 +6,7 @@ use super::coalescing::Copy;
 use super::rewriting::PrintedBlock;
 use super::{allocating, coalescing, rewriting, spilling, splitting, words};
 use crate::analysis::Slot;
-use crate::mir::{Inst, ReadError, StackSlot, VirtReg};
+use crate::mir::{Inst, ReadError, RegKind, StackSlot, VirtReg};
 use crate::passes::Pass;
 use crate::timeline::{EventId, Fact, Failure, Kind, Recorder, State};
 
@@ -157,7 +157,15 @@ impl<'l> Replay<'_, 'l> {
 /// Goes on from a later dump. What the passes in between did is one opaque step.
 pub fn take_dump(rec: &mut Recorder, dump: Result<State, ReadError>) {
     match dump {
-        Ok(state) => rec.event(Kind::OPAQUE, "passes that the log does not trace").set_state(state),
+        Ok(mut state) => {
+            // Registers that an earlier pass has done with keep their class and their home.
+            for (reg, data) in rec.function.virt_regs.iter() {
+                if state.function.virt_regs.get(reg).is_some_and(|shown| shown.kind == RegKind::UNSTATED) {
+                    (state.function.virt_regs[reg].kind, state.allocations[reg]) = (data.kind, rec.allocations[reg]);
+                }
+            }
+            rec.event(Kind::OPAQUE, "passes that the log does not trace").set_state(state);
+        }
         Err(error) => _ = rec.event(Kind::NOTE, format!("a dump that cannot be read: {error}")),
     }
 }

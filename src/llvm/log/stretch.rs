@@ -8,7 +8,7 @@ use super::code::parse_interval;
 use super::index::is_log;
 use super::words::{self, DUMP_END, DUMP_START, banner};
 use crate::analysis::{Liveness, SlotNumber, UseLists};
-use crate::mir::{Function, GivenSlots, Module, Operand, ReadError, RegKind, Text, VirtReg, VirtRegData, VirtRegName};
+use crate::mir::{Function, GivenSlots, Module, ReadError, RegKind};
 use crate::passes::Pass;
 use crate::timeline::State;
 
@@ -102,6 +102,12 @@ impl FunctionLog {
                 function.virt_regs[reg].kind = RegKind::Class(class);
             }
         }
+        // These lines name only registers that are new, and so get events of their own.
+        let introduces =
+            |line: &&str| ["blit ", "reload: ", "spill: "].iter().any(|start| line.trim_start().starts_with(start));
+        for (reg, _) in self.text.lines().filter(introduces).flat_map(words::virtual_regs) {
+            function.virt_regs[reg].kind = RegKind::UNSTATED;
+        }
         Ok(with_liveness(function, &self.text))
     }
 
@@ -109,31 +115,7 @@ impl FunctionLog {
     /// from one dump to the next. Those that it does not show have no class.
     fn read_function(&self, code: &str) -> Result<Function, ReadError> {
         let mut function = Module::parse("the log's dump", code.into(), &self.options)?.function(0)?;
-        let shown = std::mem::take(&mut function.virt_regs);
-        for number in 0..self.reg_count {
-            let (name, kind, text) = (VirtRegName::Number(number), RegKind::UNSTATED, Text::default());
-            function.virt_regs.push(VirtRegData {
-                name,
-                kind,
-                low_level_type: text,
-                hints: Default::default(),
-                carried: text,
-            });
-        }
-        let mut renamed = Vec::new();
-        for (_, data) in shown.iter() {
-            renamed.push(match data.name {
-                VirtRegName::Number(number) if number < self.reg_count => VirtReg::from_u32(number),
-                _ => function.virt_regs.push(data.clone()),
-            });
-            function.virt_regs[renamed[renamed.len() - 1]] = data.clone();
-        }
-        let rename = |reg: VirtReg| renamed[reg.as_u32() as usize];
-        for operand in function.instrs.values_mut().flat_map(|instr| &mut instr.operands).filter_map(Operand::reg_mut) {
-            operand.reg = operand.virt().map_or(operand.reg, |reg| rename(reg).into());
-        }
-        function.live_ins.iter_mut().for_each(|(_, copy)| *copy = copy.map(rename));
-        function.next_virt_number = function.next_virt_number.max(self.reg_count);
+        function.order_regs(0..self.reg_count);
         Ok(function)
     }
 }
