@@ -1,6 +1,6 @@
 //! The parts of a live range between which no value flows.
 
-use super::{Code, Interval, LiveRange, Segment, SubRange, ValueId};
+use super::{Code, Interval, LiveRange, Partition, Segment, SubRange, ValueId};
 
 /// Components are numbered in the order of their lowest values.
 pub struct Components {
@@ -12,19 +12,9 @@ impl Components {
     /// None if the range is all of one piece.
     pub fn of(code: Code, range: &LiveRange) -> Option<Self> {
         let last_used = range.values().last().filter(|_| range.defs.len() > 1)?.0;
-        // A forest in which each value points at a lower one of its component.
-        let mut links: Vec<usize> = (0..range.defs.len()).collect();
+        let mut partition = Partition::new(range.defs.len());
         let mut join = |one: ValueId, other: Option<ValueId>| {
-            let Some(other) = other else { return };
-            let [one, other] = [one, other].map(|value| {
-                let mut root = value.index();
-                while links[root] != root {
-                    links[root] = links[links[root]];
-                    root = links[root];
-                }
-                root
-            });
-            links[one.max(other)] = one.min(other);
+            other.into_iter().for_each(|other| partition.join(one.index(), other.index()));
         };
         for (value, &def) in (0..).map(ValueId).zip(&range.defs) {
             if range.is_unused(value) {
@@ -37,13 +27,8 @@ impl Components {
                 join(value, range.value_before(def));
             }
         }
-        let mut count = 0;
-        for value in 0..links.len() {
-            let is_root = links[value] == value;
-            links[value] = if is_root { count } else { links[links[value]] };
-            count += usize::from(is_root);
-        }
-        (count > 1).then_some(Self { of_value: links, count })
+        let (of_value, count) = partition.into_classes();
+        (count > 1).then_some(Self { of_value, count })
     }
 
     pub fn count(&self) -> usize {

@@ -276,6 +276,14 @@ impl LiveRange {
         }
     }
 
+    /// Whether [`Self::renumber_values`] would change nothing.
+    pub fn is_numbered_in_order(&self) -> bool {
+        let count_values = |count: usize, segment: &Segment| {
+            (segment.value.index() <= count).then(|| count.max(segment.value.index() + 1))
+        };
+        self.segments.iter().try_fold(0, count_values) == Some(self.defs.len())
+    }
+
     /// Numbers the values in order of their first segment, dropping those without one.
     pub fn renumber_values(&mut self) {
         let old_defs = std::mem::take(&mut self.defs);
@@ -305,6 +313,11 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// The lanes of the sub-ranges that are live at a slot.
+    pub fn lanes_live_at(&self, slot: Slot) -> LaneMask {
+        self.subs.iter().filter(|sub| sub.range.live_at(slot)).fold(LaneMask::NONE, |lanes, sub| lanes | sub.lanes)
+    }
+
     pub fn remove_empty_sub_ranges(&mut self) {
         self.subs.retain(|sub| !sub.range.is_empty());
     }

@@ -1,15 +1,21 @@
 //! The last point of a block at which a range can still be copied or stored.
 
 use super::{LiveRange, Slot, Slots};
-use crate::mir::{Block, Function, Place};
+use crate::mir::{Block, BlockData, Function, Place};
 use crate::target::Opcode;
+
+impl BlockData {
+    /// Whether control can come here from before the end of a predecessor.
+    pub fn is_entered_midway(&self) -> bool {
+        self.is_landing_pad || self.is_asm_goto_target
+    }
+}
 
 /// Before the terminators or, if the range is needed where a call or an `asm goto` may leave for, before that.
 pub fn last_split_place(function: &Function, slots: &Slots, range: &LiveRange, block: Block) -> Place {
     let early_exit = || {
         let successors = || function[block].successors.iter().copied();
-        let is_sudden = |next: Block| function[next].is_landing_pad || function[next].is_asm_goto_target;
-        successors().find(|&next| is_sudden(next) && range.live_at(slots.block_start(next)))?;
+        successors().find(|&next| function[next].is_entered_midway() && range.live_at(slots.block_start(next)))?;
         let unwinds = successors().any(|next| function[next].is_landing_pad);
         let leaves = |&inst: &_| (unwinds && function.is_call(inst)) || function[inst].opcode == Opcode::INLINEASM_BR;
         let exit = function.bundle_start(function.insts_backward(block).find(leaves)?);

@@ -113,8 +113,8 @@ fn clear_kills(rec: &mut Recorder, reg: VirtReg) {
 }
 
 /// Marks unread defs `dead`, and partial defs of a register that holds nothing `undef`.
-/// Returns whether there is an unread def.
-fn flag_defs(rec: &mut Recorder, reg: VirtReg, mut dead: Option<&mut Vec<Inst>>) -> bool {
+/// Adds wholly dead instructions to `dead`, and returns whether there is an unread def.
+pub fn flag_defs(rec: &mut Recorder, reg: VirtReg, mut dead: Option<&mut Vec<Inst>>) -> bool {
     let has_dead_value = rec.interval(reg).main.has_dead_value();
     let tracks_lanes = rec.code().tracks_lanes_of(reg);
     if !has_dead_value && !tracks_lanes {

@@ -62,7 +62,7 @@ impl Code<'_> {
 }
 
 /// Where the value that an operand reads may end.
-pub(super) fn read_slot(instr: &Instr, operand: RegOperand, slot: Slot) -> Slot {
+pub fn read_slot(instr: &Instr, operand: RegOperand, slot: Slot) -> Slot {
     let def = if operand.is_def() { Some(operand) } else { operand.tied_to().and_then(|def| instr.reg_at(def)) };
     slot.for_def(def.is_some_and(RegOperand::is_early_clobber))
 }
@@ -98,7 +98,8 @@ impl Calculator {
         interval
     }
 
-    fn compute_sub_ranges(&mut self, code: Code, reg: VirtReg, interval: &mut Interval) {
+    /// Fills in an empty interval, keeping at least the division into sub-ranges that it has.
+    pub fn compute_sub_ranges(&mut self, code: Code, reg: VirtReg, interval: &mut Interval) {
         for &at in code.uses.operands(reg) {
             let operand = at.get(code.function);
             if at.is_def || operand.reads() {

@@ -73,7 +73,7 @@ impl Run {
                 return Some(Fate::Takes(hint, "evicted"));
             }
             let (splitter, allocator) = self.splitter(rec);
-            let products = splitter.split_around_hint(rec, allocator, claim.reg, hint, order);
+            let products = splitter.split_around_hint(rec, allocator, claim.reg, hint);
             if self.accept(products) {
                 return Some(Fate::Replaced);
             }
@@ -125,7 +125,7 @@ impl Run {
         let (splitter, allocator) = self.splitter(rec);
         match rec.allocations[reg].stage {
             Stage::Spill if rec.is_spillable(reg) => {
-                let spill_cost = splitter.isolation_cost(rec, allocator, reg);
+                let spill_cost = splitter.isolation_cost(rec, reg);
                 if spill_cost >= cost {
                     return FirstUse::Accepted;
                 }

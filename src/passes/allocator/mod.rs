@@ -12,7 +12,6 @@ mod recolor;
 mod run;
 mod statepoint;
 mod union;
-mod unsplit;
 mod what_if;
 
 use cranelift_entity::SecondaryMap;

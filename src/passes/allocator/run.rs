@@ -2,11 +2,11 @@
 
 use cranelift_entity::EntitySet;
 
-use super::unsplit::Splitter;
 use super::{Allocator, Order, failure};
 use crate::mir::VirtReg;
 use crate::passes::analyze::ensure_liveness;
 use crate::passes::spill::Spiller;
+use crate::passes::split::Splitter;
 use crate::passes::{debug_values, weights};
 use crate::rules;
 use crate::target::PhysReg;

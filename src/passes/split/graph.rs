@@ -1,0 +1,96 @@
+//! The control flow as splitting sees it: blocks as links between edge bundles.
+//!
+//! An edge bundle is a set of edges that must agree on where a value is, because they leave or enter one block.
+
+use std::ops::{Index, Range};
+
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use smallvec::SmallVec;
+
+use crate::analysis::{Flow, LiveRange, Partition, Slot, last_split_point};
+use crate::mir::{Block, Inst, VirtReg};
+use crate::rules;
+use crate::timeline::State;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Bundle(u32);
+entity_impl!(Bundle);
+
+#[derive(Clone, Default)]
+pub struct BlockFacts {
+    pub entry: Bundle,
+    pub exit: Bundle,
+    pub start: Slot,
+    pub end: Slot,
+    pub frequency: u64,
+    /// Its part of the function's masks.
+    pub masks: Range<usize>,
+    /// Whether something, such as a landing pad's label, must stay above any copy.
+    pub has_prologue: bool,
+    /// Unless it depends on the range.
+    last_split_point: Option<Slot>,
+}
+
+pub struct Graph {
+    blocks: SecondaryMap<Block, BlockFacts>,
+    /// The blocks that each bundle touches, in ascending order.
+    pub bundles: PrimaryMap<Bundle, SmallVec<[Block; 4]>>,
+    pub entry_frequency: u64,
+}
+
+impl Graph {
+    pub fn new(state: &State, flow: &Flow) -> Self {
+        let (function, slots) = (&state.function, state.slots());
+        let mut ports = Partition::new(2 * function.blocks.len());
+        for (block, data) in function.blocks.iter() {
+            data.successors.iter().for_each(|next| ports.join(2 * block.index() + 1, 2 * next.index()));
+        }
+        let (bundle_of_port, count) = ports.into_classes();
+        let mut bundles: PrimaryMap<Bundle, SmallVec<_>> = (0..count).map(|_| SmallVec::new()).collect();
+        let mut blocks = SecondaryMap::with_capacity(function.blocks.len());
+        let masks_before = |point: Slot| state.live.masks.partition_point(|&(slot, _)| slot < point);
+        for (block, data) in function.blocks.iter() {
+            let [entry, exit] = [0, 1].map(|side| Bundle::new(bundle_of_port[2 * block.index() + side]));
+            bundles[entry].push(block);
+            if exit != entry {
+                bundles[exit].push(block);
+            }
+            let (start, end) = slots.block_range(block);
+            let first = function.insts(block).find(|&inst| !function[inst].is_debug());
+            let is_prologue = |inst: Inst| {
+                function[inst].is_position() || rules::allocation(function).is_block_prologue(function, inst, None)
+            };
+            let exits_early = data.successors.iter().any(|&next| function[next].is_entered_midway());
+            blocks[block] = BlockFacts {
+                entry,
+                exit,
+                start,
+                end,
+                frequency: flow.frequency(block),
+                masks: masks_before(start)..masks_before(end),
+                has_prologue: first.is_some_and(is_prologue),
+                last_split_point: (!exits_early)
+                    .then(|| last_split_point(function, slots, &LiveRange::default(), block)),
+            };
+        }
+        Self { blocks, bundles, entry_frequency: flow.entry_frequency() }
+    }
+
+    pub fn last_split_point(&self, state: &State, range: &LiveRange, block: Block) -> Slot {
+        self[block].last_split_point.unwrap_or_else(|| last_split_point(&state.function, state.slots(), range, block))
+    }
+
+    /// Whether a copy of `reg` at the top of a block would come after the instruction at `slot`.
+    pub fn is_in_prologue(&self, state: &State, reg: VirtReg, block: Block, slot: Slot) -> bool {
+        let top = || rules::allocation(&state.function).block_top(&state.function, block, reg).before;
+        self[block].has_prologue && top().is_some_and(|top| slot.earlier_instr(state.slots().of(top)))
+    }
+}
+
+impl Index<Block> for Graph {
+    type Output = BlockFacts;
+
+    fn index(&self, block: Block) -> &BlockFacts {
+        &self.blocks[block]
+    }
+}
