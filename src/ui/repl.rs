@@ -15,7 +15,7 @@ use crate::debugger::text::harmless;
 use crate::debugger::{CommandError, Request, Result, Session, history_path};
 
 const PROMPT: &str = "(regscope) ";
-const HISTORY_SIZE: usize = 1000;
+pub(super) const HISTORY_SIZE: usize = 1000;
 
 struct Completion<'a, 'b>(&'a RefCell<&'b mut Session>);
 
