@@ -32,8 +32,14 @@ pub trait AllocationRules: Sync {
     /// Whether a clone computes the same value anywhere that its virtual inputs still hold theirs.
     fn is_rematerializable(&self, function: &Function, inst: Inst) -> bool {
         let instr = &function[inst];
-        (instr.opcode == Opcode::IMPLICIT_DEF && instr.operands.len() == 1 && !instr.reg(0).reads())
-            || (function.info(inst).has(OpcodeFlags::REMATERIALIZABLE) && self.can_recompute(function, inst))
+        let is_undefined = instr.opcode == Opcode::IMPLICIT_DEF && instr.operands.len() == 1;
+        // A clone of a def that keeps other lanes would lose them.
+        let keeps_lanes =
+            |def: RegOperand| def.sub.is_some() && def.virt().is_some_and(|reg| instr.reads_writes(reg).0);
+        (is_undefined || function.info(inst).has(OpcodeFlags::REMATERIALIZABLE))
+            && instr.reg_at(0).is_some_and(|def| !keeps_lanes(def))
+            && !function.is_bundled(inst)
+            && (is_undefined || self.can_recompute(function, inst))
     }
 
     /// The same question, of an instruction whose opcode has the flag.

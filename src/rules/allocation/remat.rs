@@ -8,9 +8,6 @@ use crate::target::{OpcodeFlags, PhysReg, SubReg};
 pub fn is_plainly_rematerializable(rules: &(impl AllocationRules + ?Sized), function: &Function, inst: Inst) -> bool {
     let instr = &function[inst];
     let Some(result) = instr.reg_at(0) else { return false };
-    if result.sub.is_some() && result.virt().is_some_and(|reg| instr.reads_writes(reg).0) {
-        return false;
-    }
     let access = rules.stack_access(function, inst);
     if access.is_some_and(|access| !access.is_store && function.frame.objects[access.slot].is_immutable) {
         return true;
