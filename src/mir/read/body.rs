@@ -58,7 +58,8 @@ impl<'a> Reader<'a> {
     pub(super) fn body(&mut self, cursor: Cursor<'a>) -> Parsed<()> {
         self.cursor = cursor;
         self.document.inferred_blocks.grow(self.function.blocks.len());
-        self.document.inferred_blocks.insert_range(..);
+        // A dump lists every edge, so there a block without the list ends in a call that never returns.
+        self.document.inferred_blocks.set_range(.., !self.is_dump);
         let mut current: Option<Block> = None;
         // Where the `{` of the bundle being read stands.
         let mut open_bundle: Option<usize> = None;

@@ -45,3 +45,11 @@ fn dumps_are_found_in_a_bug_report() {
     assert_eq!((module.len(), module.name(1)), (2, "pick"));
     assert_eq!(code(&module.function(0).unwrap()), code(&module.function(1).unwrap()));
 }
+
+#[test]
+fn a_dumped_block_without_successors_does_not_fall_through() {
+    let module = dump("# Machine code for function f: NoPHIs\n0B\tbb.0:\n16B\t  NOOP\n\n32B\tbb.1:\n48B\t  RET 0\n");
+    for function in [module.function(0).unwrap(), function(&reprint(&module))] {
+        assert!(function[function.layout[0]].successors.is_empty());
+    }
+}
