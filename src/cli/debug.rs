@@ -122,7 +122,8 @@ impl Driving {
         self.record.iter().try_for_each(|path| session.record(path))?;
 
         let is_interactive = !self.batch && !self.json && io::stdin().is_terminal() && io::stdout().is_terminal();
-        let wants_greeting = given.is_empty() && (self.batch || is_example || (is_interactive && self.repl));
+        let is_unscripted = self.execute.is_empty() && self.script.is_empty();
+        let wants_greeting = is_unscripted && (self.batch || is_example || (is_interactive && self.repl));
         if wants_greeting && !self.json && (self.repl || !is_interactive) {
             print(&session.overview().text())?;
         } else {
@@ -139,7 +140,7 @@ impl Driving {
             return Ok(driver.status.into());
         }
         let first = driver.request;
-        if is_example && given.is_empty() {
+        if is_example && is_unscripted {
             panes.start_tour();
         }
         if first != Request::Quit {

@@ -53,6 +53,9 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read_module(path: &Path, options: &LoadOptions) -> Result<Module> {
+    if path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
+        return Err(format!("{} is IR, and this needs MIR, as from `llc -stop-before=greedy`", path.display()).into());
+    }
     Ok(Module::parse(&name_of(path), read_text(path)?, options)?)
 }
 

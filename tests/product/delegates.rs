@@ -152,6 +152,8 @@ fn a_script_with_a_slip_is_refused() {
     assert_holds(&attach_script(session, "fn event(seen) {\n  let = 1;\n}").unwrap_err(), "own.rhai:2:");
     assert_holds(&attach_script(session, "fn can_erase() { true }").unwrap_err(), "must be `fn can_erase(reg)`");
     assert_holds(&attach_script(session, "fn on_event(seen) {}").unwrap_err(), "none of the callbacks");
+    assert!(attach_script(session, "fn event(seen) { this.all = || seen; }").is_err());
+    assert!(attach_script(session, "fn event(seen) { this.all = Fn(\"event\").curry(seen); }").is_err());
     assert!(attach_script(session, "import \"other\"; fn event(seen) {}").is_err());
 }
 

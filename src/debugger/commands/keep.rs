@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use super::{Command, Effect, Group};
 use crate::debugger::output::List;
 use crate::debugger::text::script_lines;
+use crate::debugger::verification::leaves_whole_state;
 use crate::debugger::{Argument, Arguments, CommandError, Output, Request, Result, Screenshot, Session, files};
 
 /// How deep scripts may source one another.
@@ -112,7 +113,9 @@ fn write(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
         }
         None => module.write(out, [&printed]),
     })?;
-    Ok(Output::message(format!("wrote the code at event {} to {}", session.cursor().0, path.display())))
+    let is_whole = leaves_whole_state(session.timeline(), session.cursor());
+    let caution = if is_whole { "" } else { "; it is half made here, and llc may refuse it" };
+    Ok(Output::message(format!("wrote the code at event {} to {}{caution}", session.cursor().0, path.display())))
 }
 
 fn screenshot(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {

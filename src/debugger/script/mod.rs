@@ -13,8 +13,10 @@ use crate::timeline::{State, Value};
 
 /// For one call.
 const MAX_OPERATIONS: u64 = 100_000;
-/// The bytes of all strings in a value, and likewise its elements.
-const MAX_SIZE: usize = 1 << 20;
+/// For all the strings within one value.
+const MAX_BYTES: usize = 1 << 20;
+/// For all the lists within one value, and likewise its maps.
+const MAX_ELEMENTS: usize = 1 << 14;
 
 /// What a script can ask of a virtual register.
 const PROPERTIES: [&str; 7] = ["name", "class", "weight", "stage", "assigned", "original", "stack"];
@@ -22,8 +24,10 @@ const PROPERTIES: [&str; 7] = ["name", "class", "weight", "stage", "assigned", "
 fn engine() -> Engine {
     let mut engine = Engine::new();
     engine.set_max_operations(MAX_OPERATIONS).set_max_call_levels(16).set_max_expr_depths(48, 32);
-    engine.set_max_string_size(MAX_SIZE).set_max_array_size(MAX_SIZE / 16).set_max_map_size(MAX_SIZE / 16);
+    engine.set_max_string_size(MAX_BYTES).set_max_array_size(MAX_ELEMENTS).set_max_map_size(MAX_ELEMENTS);
     engine.set_max_variables(256).disable_symbol("eval").on_print(|_| {}).on_debug(|_, _, _| {});
+    // What a function value has captured does not count towards the caps.
+    engine.set_allow_anonymous_fn(false).disable_symbol("curry");
     let refuse = || Err::<(), Box<EvalAltResult>>("a script may not sleep".into());
     engine.register_fn("sleep", move |_: i64| refuse()).register_fn("sleep", move |_: f64| refuse());
     // A fact may have one value or several, and `victim == "%5"` should serve for both.
