@@ -105,6 +105,7 @@ impl Inquiry<'_> {
                 "{subject} is recomputed[ by {instruction}][, a clone of {original}], in place of a reload or a copy."
             }
 
+            Kind::SPLIT_COPY => "Splitting {from} puts {instruction} here, to carry its value into {subject}.",
             Kind::JOIN => "The coalescer joins {subject} into {into}, which removes the copy between them.",
             Kind::PHI_INPUT => "PHI elimination copies {input} into the temporary {subject} at the end of {block}.",
             Kind::PHI_RESULT => {
@@ -148,30 +149,41 @@ impl Inquiry<'_> {
     }
 
     fn split(&mut self, id: EventId) {
-        let event = self.event(id);
-        if *event.get("product") == Value::None {
-            self.say_filled(id, "A {method} split of {subject} is not made[: {declined}].");
-            return;
-        }
-        let products = self.names(event.all("product").cloned());
-        let mut text = self.fill(id, "A {method} split[ around {winner}] cuts {subject} into ") + products.as_str();
-        text.push_str(&self.fill(id, "[, at a cost of {cost}][ against a bound of {bound}]."));
-        let mut costed: Vec<_> = event
-            .all("candidate")
-            .filter_map(|candidate| Some((candidate.get("cost").real()?, candidate.get("register"))))
-            .collect();
+        let event = &self.timeline[id];
+        let attempt = match event.get("method").text() {
+            Some("hint") => "A split around the hint",
+            Some("callee-saved") => "A split to avoid a callee-saved register",
+            Some("instruction") => "A split around single instructions",
+            Some(_) => "A {method} split",
+            None => "A split",
+        };
+        let mut text = if *event.get("product") == Value::None {
+            self.fill(id, &format!("{attempt} of {{subject}} is not made[: {{declined}}][ ({{bound}})]."))
+        } else {
+            let products = self.names(event.all("product").cloned());
+            let terms = "[ {winner} wins, its copies costing {cost}][ against a bound of {bound}][{cost?}.]\
+                         [ From {from} to {until} it would weigh {estimate}, enough to take {winner} from {obstacle}.]\
+                         [{compact?} The blocks that use it densely get a range of their own.]";
+            format!(
+                "{} cuts {} into {products}.{}",
+                self.fill(id, attempt),
+                self.text(&event.subject),
+                self.fill(id, terms)
+            )
+        };
+        let price = |candidate: &Value| candidate.get("cost").real().or(candidate.get("at_least").real());
+        let mut costed: Vec<_> =
+            event.all("candidate").filter_map(|candidate| Some((price(candidate)?, candidate))).collect();
         costed.sort_by(|a, b| a.0.total_cmp(&b.0));
         let dropped = event.all("candidate").count() - costed.len();
         if !costed.is_empty() {
-            let costs = list(
-                costed.iter().map(|&(cost, register)| format!("{} {}", self.text(register), self.name(cost))).collect(),
-            );
-            text.push_str(&format!(" The candidates cost {costs}"));
-            text.push_str(&if dropped > 0 {
-                format!("; {dropped} more fell out before a full costing.")
-            } else {
-                ".".into()
-            });
+            let bid = |&(cost, candidate): &(f64, &Value)| {
+                let bound = if candidate.get("cost").real().is_some() { "" } else { "≥" };
+                format!("{} {bound}{}", self.text(candidate.get("register")), self.name(cost))
+            };
+            let others =
+                if dropped > 0 { format!("; {dropped} more have no region worth having") } else { String::new() };
+            text = format!("{text} Candidates: {}{others}.", list(costed.iter().map(bid).collect()));
         }
         self.say_of(id, text);
     }
