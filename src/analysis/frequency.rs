@@ -10,6 +10,7 @@ use super::{Dominators, Loops};
 use crate::mir::{Block, Function, Probability};
 
 const FULL: u64 = u64::MAX;
+const MANY_EDGES: usize = 128;
 const ENDLESS_LOOP_SCALE: Real = Real::power_of_two(12);
 const HOTTEST: Real = Real::power_of_two(54);
 
@@ -162,7 +163,7 @@ impl Solver<'_> {
     /// Turns the weights of edges into their shares of `mass`, one for each target.
     fn share(&self, mut mass: u64, edges: &mut Vec<(NodeId, u64)>) {
         let total: u128 = edges.iter().map(|&(_, weight)| u128::from(weight)).sum();
-        edges.sort_unstable_by_key(|&(target, _)| self.nodes[target].rank);
+        self.order_edges(edges);
         edges.dedup_by(|later, earlier| {
             let is_same = later.0 == earlier.0;
             if is_same {
@@ -181,6 +182,28 @@ impl Solver<'_> {
             let share = Probability::of(*weight as u32, left as u32).scale(mass);
             (left, mass) = (left - *weight, mass - share);
             *weight = share;
+        }
+    }
+
+    /// Puts edges in the order in which LLVM serves them, which decides the low bits, and so ties between costs.
+    /// That is by rank unless they are many: then as they are or, if targets repeat, as its hash table has them.
+    fn order_edges(&self, edges: &mut [(NodeId, u64)]) {
+        if edges.len() <= MANY_EDGES {
+            return edges.sort_unstable_by_key(|&(target, _)| self.nodes[target].rank);
+        }
+        let size = ((2 * edges.len() + 1).next_power_of_two() * 4 / 3 + 2).next_power_of_two();
+        let mut table = vec![None; size];
+        let mut bucket_of = |&(target, _): &(NodeId, u64)| {
+            let (mut bucket, mut step) = (self.nodes[target].rank * 37 % size, 1);
+            while *table[bucket].get_or_insert(target) != target {
+                (bucket, step) = ((bucket + step) % size, step + 1);
+            }
+            bucket
+        };
+        let mut by_bucket: Vec<_> = edges.iter().map(|edge| (bucket_of(edge), *edge)).collect();
+        if table.iter().flatten().count() < edges.len() {
+            by_bucket.sort_unstable();
+            edges.iter_mut().zip(by_bucket).for_each(|(edge, (_, sorted))| *edge = sorted);
         }
     }
 
