@@ -155,20 +155,18 @@ impl Screen {
         (self.view.filter, self.stale.tree) = (text.trim().into(), true);
     }
 
-    /// Undoes the latest of the things that narrow the view.
+    /// Undoes one of the things that narrow the view.
     fn escape(&mut self) {
-        if self.view.focus == Pane::Why {
-            self.view.is_zoomed = false;
-            self.choose(self.marks.selection.subject);
-            self.view.focus_on(self.view.recent.iter().rev().nth(1).copied().unwrap_or_default());
-        } else if self.view.is_zoomed {
-            self.view.is_zoomed = false;
+        if self.tour.is_some() {
+            self.tour = None;
         } else if self.answer.is_some() {
             self.choose(self.marks.selection.subject);
+        } else if self.view.is_zoomed {
+            self.view.is_zoomed = false;
         } else if !self.view.filter.is_empty() {
             self.filter("");
         } else {
-            self.tour = None;
+            self.view.focus_on(Pane::Code);
         }
     }
 
@@ -278,6 +276,12 @@ impl Screen {
         match (self.view.focus, self.marks.selection.inst) {
             (Pane::Code, Some(inst)) => self.select_operand(session, inst, way == Way::Forward),
             (Pane::Events, _) => self.open_event(session, way),
+            (Pane::Why, _) => {
+                let (Some(area), Some(answer)) = (self.area_of(Pane::Why), &mut self.answer) else { return };
+                let width = usize::from(area.width.saturating_sub(3));
+                answer.pan = way.from(answer.pan, width / 3).min(answer.rigid_width().saturating_sub(width));
+                self.stale.page = true;
+            }
             (Pane::Registers | Pane::Pressure, _) => {
                 let Some(Axis { columns, here: Some(here), .. }) = self.axis(session) else { return };
                 let (listing, row) = (&self.scene.listing, self.marks.scrolls[Pane::Code].row);

@@ -39,7 +39,7 @@ impl Look<'_> {
             .map(|id| self.session.headline(id));
         let room = usize::from(rest.width).saturating_sub(position.width() + NARROWEST_TIMELINE);
         // The timeline keeps its place from pass to pass, or dragging it would jump.
-        let width = room.min(name.width() + 36);
+        let width = room.min(name.width() + if area.width < 110 { 24 } else { 36 });
         let target =
             Some(self.function.target.name().to_owned()).filter(|target| width >= name.width() + target.len() + 27);
         let details = target

@@ -143,6 +143,10 @@ impl<'a> Interaction<'a> {
             if let Some(trouble) = self.session.take_recording_trouble() {
                 self.panes.screen.borrow_mut().complain(trouble.to_string());
             }
+            if self.session.interrupt().load(Ordering::Relaxed) {
+                self.panes.screen.borrow_mut().complain("interrupted");
+                break;
+            }
             match outcome.map(|output| output.request) {
                 Ok(None | Some(Request::Panes)) => {}
                 Ok(request) => return Ok(request),

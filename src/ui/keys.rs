@@ -84,7 +84,7 @@ pub const SECTIONS: [(&str, &[Binding]); 5] = [
     ("Select", &[
         bind(&[("↑", Rows(Back)), ("↓", Rows(Forward)), ("k", Rows(Back)), ("j", Rows(Forward))], "Select a row"),
         bind(&[("←", Sideways(Back)), ("→", Sideways(Forward)), ("h", Sideways(Back)), ("l", Sideways(Forward))],
-            "Select an operand, open an event, move along a chart"),
+            "Select an operand, open an event, move along a chart or a table"),
         Binding { label: Some("PgUp PgDn"), ..bind(
             &[("PgUp", Pages(Back)), ("PgDn", Pages(Forward)), ("^U", Pages(Back)), ("^D", Pages(Forward))],
             "Move by a page; also Ctrl-U, Ctrl-D") },
@@ -95,7 +95,7 @@ pub const SECTIONS: [(&str, &[Binding]); 5] = [
         bind(&[("/", Search)], "Search the pane"),
         bind(&[(",", SearchOn(Back)), (";", SearchOn(Forward))], "Find the previous, next match"),
         bind(&[("&", Filter)], "Filter the events by kind, register or text"),
-        bind(&[("Esc", Escape)], "Leave the zoom, the answer, the filter or the tour"),
+        bind(&[("Esc", Escape)], "Leave the tour, the answer, the zoom or the filter"),
     ]),
     ("Arrange", &[
         Binding { label: Some("1 to 8"), ..bind(
@@ -155,12 +155,18 @@ pub fn hints(pane: Pane) -> &'static [(&'static str, &'static str)] {
             ("X", "split"),
         ],
         Pane::Events => &[("Enter", "go"), ("→", "open"), ("&", "filter"), ("/", "find"), ("Space", "play")],
-        Pane::Why => {
-            &[("Enter", "go to event"), ("Esc", "back"), ("W", "weight"), ("F", "force"), ("d", "diff"), ("z", "zoom")]
-        }
+        Pane::Why => &[
+            ("Enter", "go"),
+            ("Esc", "close"),
+            ("W", "weight"),
+            ("d", "diff"),
+            ("F", "force"),
+            ("→", "pan"),
+            ("z", "zoom"),
+        ],
         Pane::Registers => &[("+", "zoom in"), ("-", "out"), ("F", "force"), ("→", "move"), ("R", "reserve")],
         Pane::Pressure => &[("Enter", "peak"), ("+", "zoom in"), ("-", "out"), ("→", "move")],
-        Pane::Spills => &[("Enter", "go to it"), ("W", "weight"), ("F", "force"), ("d", "diff")],
+        Pane::Spills => &[("Enter", "go"), ("W", "weight"), ("d", "diff"), ("F", "force")],
         Pane::Queue => &[("Enter", "its turn"), ("S", "spill"), ("W", "weight"), ("p", "pin")],
         Pane::Delegates => &[("Enter", "go to event")],
     }

@@ -50,8 +50,12 @@ pub fn arrange(view: &View, area: Rect, lengths: &PerPane<usize>) -> Vec<(Pane, 
             _ if view.focus == Why => one_of(&[Why]),
             list => columns(vec![(Fill(1), Part::Pane(list)), (Fill(1), one_of(&[Why]))]),
         };
-        let share = if matches!(view.focus, Why | Registers) { 7 } else { 4 };
-        rows(vec![(Fill(6), one_of(&[Code])), (Fill(share), lower)])
+        let (least, most) = (area.height * 2 / 5, area.height * 3 / 5);
+        let height = match view.focus {
+            Why | Registers => fitted((lengths[view.focus] + 2).max(least.into()), most),
+            _ => Length(least),
+        };
+        rows(vec![(Fill(1), one_of(&[Code])), (height, lower)])
     } else {
         let is_tall = area.height >= 44;
         let mut left = vec![(Fill(1), one_of(&[Code]))];

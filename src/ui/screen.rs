@@ -14,6 +14,7 @@ use super::overlays::{Overlay, Tour};
 use super::panes::events::{Query, tree};
 use super::panes::why::{Answer, Page};
 use super::scene::Scene;
+use super::selecting::first_class;
 use super::view::{Marks, Pane, PerPane, Selection, Subject, View};
 use crate::debugger::explain::Explanation;
 use crate::debugger::text::counted;
@@ -70,6 +71,8 @@ pub struct Screen {
     explained: (Selection, usize),
     /// The answer has not been laid out yet.
     is_answer_new: bool,
+    /// The focus and the zoom that the answer took for itself, and gives back when it goes.
+    borrowed: Option<(Pane, bool)>,
 }
 
 impl Screen {
@@ -105,8 +108,7 @@ impl Screen {
             return;
         }
         let explanation = output.and_then(Output::get::<Explanation>);
-        self.answer =
-            Some(explanation.map_or_else(|| Answer::of_text(line, &text, is_error), |found| Answer::of(line, found)));
+        self.answer = Some(explanation.map_or_else(|| Answer::of_text(line, &text, is_error), Answer::of));
         self.is_answer_new = true;
     }
 
@@ -156,8 +158,10 @@ impl Screen {
             _ => {}
         }
         self.grow_tree(session, has_moved);
-        let selection = &mut self.marks.selection;
-        selection.class = selection.class.or(self.scene.pressure.pools.first().map(|pool| pool.class));
+        if self.marks.selection.class.is_none() {
+            self.marks.selection.class =
+                self.scene.pressure.pools.first().map(|pool| pool.class).or_else(|| first_class(session));
+        }
     }
 
     fn forget_what_is_gone(&mut self, session: &Session) {
@@ -194,6 +198,10 @@ impl Screen {
     /// Makes everything ready for [`Screen::draw`] on a screen of this size.
     pub fn prepare(&mut self, session: &mut Session, area: Rect) {
         self.catch_up(session);
+        if let Some((focus, is_zoomed)) = self.borrowed.take_if(|_| self.answer.is_none() || self.is_answer_new) {
+            self.view.focus_on(if self.view.focus == Pane::Why { focus } else { self.view.focus });
+            self.view.is_zoomed = is_zoomed;
+        }
         self.lay_out(session, area);
         if std::mem::take(&mut self.is_answer_new) {
             self.marks.scrolls[Pane::Why] = Default::default();
@@ -203,7 +211,8 @@ impl Screen {
                     screen.why.lines.len() <= Pane::Why.capacity(room) && width + 3 <= room.width.into()
                 })
             };
-            if !fits(self) {
+            if self.answer.is_some() && !fits(self) {
+                self.borrowed = Some((self.view.focus, self.view.is_zoomed));
                 self.view.focus_on(Pane::Why);
                 self.lay_out(session, area);
                 let is_too_narrow = self.area_of(Pane::Why).is_some_and(|room| width + 3 > room.width.into());
@@ -221,9 +230,7 @@ impl Screen {
     }
 
     fn lay_out(&mut self, session: &Session, area: Rect) {
-        let (look, mut lengths) = (Look::new(session, self), PerPane::default());
-        Pane::ALL.into_iter().for_each(|pane| lengths[pane] = look.length(pane));
-        self.placed = arrange(&self.view, self.regions(area)[1], &lengths);
+        self.place_panes(session, area);
         let Some(room) = self.area_of(Pane::Why) else { return };
         let wanted = (self.marks.selection, usize::from(room.width.saturating_sub(3)));
         if std::mem::take(&mut self.stale.page) || self.explained != wanted {
@@ -232,7 +239,14 @@ impl Screen {
                 self.marks.scrolls[Pane::Why] = Default::default();
             }
             self.explained = wanted;
+            self.place_panes(session, area);
         }
+    }
+
+    fn place_panes(&mut self, session: &Session, area: Rect) {
+        let (look, mut lengths) = (Look::new(session, self), PerPane::default());
+        Pane::ALL.into_iter().for_each(|pane| lengths[pane] = look.length(pane));
+        self.placed = arrange(&self.view, self.regions(area)[1], &lengths);
     }
 
     pub fn area_of(&self, pane: Pane) -> Option<Rect> {

@@ -11,7 +11,7 @@ const CELL_HEIGHT: usize = 17;
 const MARGIN: usize = 10;
 
 /// Dark, unless the viewer prefers light.
-const STYLE: &str = "text{font:15px 'DejaVu Sans Mono',Menlo,Consolas,monospace;white-space:pre}\
+const STYLE: &str = "text{font:14.95px 'DejaVu Sans Mono',Menlo,Consolas,monospace;white-space:pre}\
     .paper{fill:#15181e}.ink{fill:#d5d9e0}.red{fill:#f47067}.green{fill:#6bc46d}.yellow{fill:#e0b040}\
     .blue{fill:#6cb6ff}.magenta{fill:#d2a8ff}.cyan{fill:#56d4dd}\
     .bold{font-weight:bold}.dim{opacity:.55}.italic{font-style:italic}\

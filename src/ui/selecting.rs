@@ -1,14 +1,34 @@
 //! One selection links the panes: choosing something in any of them moves the others to it.
 
+use std::cmp::Reverse;
+
 use super::listing::Row;
 use super::look::{Look, holds};
 use super::panes::events::Query;
 use super::screen::Screen;
 use super::view::{Pane, Subject};
 use crate::debugger::{Result, Session};
-use crate::mir::{Inst, VirtReg};
-use crate::target::PhysReg;
+use crate::mir::{Function, Inst, VirtReg};
+use crate::target::{Opcode, PhysReg, RegClass};
 use crate::timeline::{EventId, Value};
+
+/// The class with the most registers to hand out among those that hold this one.
+fn widest_class(function: &Function, reg: PhysReg) -> Option<RegClass> {
+    let holding = function.target.classes().filter(|&class| function.subtarget.order(class).contains(&reg));
+    holding.min_by_key(|&class| Reverse(function.subtarget.order(class).len()))
+}
+
+/// The class to show for code that has only physical registers: that of its first result.
+pub fn first_class(session: &Session) -> Option<RegClass> {
+    let function = &session.state().function;
+    let results = function
+        .all_insts()
+        .filter(|&inst| function[inst].opcode != Opcode::BUNDLE)
+        .filter_map(|inst| function[inst].reg_at(0));
+    results
+        .filter(|operand| operand.is_def() && !operand.is_implicit())
+        .find_map(|operand| widest_class(function, operand.phys()?))
+}
 
 impl Screen {
     /// Selects what the event is about, and shows the place in the code.
@@ -19,8 +39,10 @@ impl Screen {
         };
         let mut subjects = timeline.ancestors(id).filter_map(|id| timeline[id].subject.virt());
         if let Some(reg) = subjects.find(|&reg| function.virt_regs.contains(reg)) {
+            if self.marks.selection.virt != Some(reg) {
+                self.reveal(session, reg);
+            }
             self.mark_range(session, reg);
-            self.reveal(session, reg);
         }
         self.mark_register(session, values(id).find_map(Value::phys));
         let changed = self.scene.listing.first_change.filter(|_| id == session.cursor());
@@ -57,11 +79,12 @@ impl Screen {
         self.marks.selection.inst = self.scene.listing.rows.get(row).and_then(|row| row.inst());
     }
 
-    /// Moves the code pane to the nearest instruction that names a range.
+    /// Moves the code pane to the most often run instruction that names a range, and of several to the nearest.
     fn reveal(&mut self, session: &Session, reg: VirtReg) {
         let (listing, here) = (&self.scene.listing, self.marks.scrolls[Pane::Code].row);
         let slots = session.uses().insts(reg).filter_map(|inst| Some((session.liveness().slots.try_of(inst)?, inst)));
-        let nearest = slots.min_by_key(|&(slot, _)| listing.row_at(slot).abs_diff(here));
+        let frequency = |inst| session.flow().frequency(session.state().function.block_of(inst));
+        let nearest = slots.min_by_key(|&(slot, inst)| (Reverse(frequency(inst)), listing.row_at(slot).abs_diff(here)));
         if let Some(row) = nearest.and_then(|(_, inst)| listing.row_of(&session.state().function, inst)) {
             self.mark_row(row);
         }
@@ -81,6 +104,10 @@ impl Screen {
     }
 
     pub fn select_register(&mut self, session: &Session, reg: PhysReg) {
+        let look = Look::new(session, self);
+        if !look.registers().iter().any(|&other| look.function.target.overlap(other, reg)) {
+            self.marks.selection.class = widest_class(look.function, reg).or(look.selection.class);
+        }
         self.mark_register(session, Some(reg));
         self.choose(Subject::Physical);
     }

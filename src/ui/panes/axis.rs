@@ -9,7 +9,7 @@ use crate::ui::canvas::{Canvas, Phrase, Target, cut};
 use crate::ui::look::Look;
 use crate::ui::theme;
 
-const LABEL_WIDTH: u16 = 11;
+const LABEL_WIDTH: u16 = 13;
 const VERDICT_WIDTH: u16 = 13;
 /// B, e, r and d.
 const SLOTS_PER_ENTRY: usize = 4;

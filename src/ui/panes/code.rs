@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use ratatui::layout::Rect;
 
+use super::lanes::Lane;
 use super::pressure::{bar, level};
 use crate::mir::{Block, Inst};
 use crate::target::Opcode;
@@ -13,7 +14,7 @@ use crate::ui::look::Look;
 use crate::ui::theme;
 use crate::ui::view::Pane;
 
-const PRESSURE_WIDTH: u16 = 5;
+const PRESSURE_WIDTH: u16 = 6;
 /// After so many rows without a source line, it is shown again.
 const SOURCE_MEMORY: usize = 16;
 
@@ -23,16 +24,22 @@ impl Look<'_> {
         let (heading, body) = behead(area, 1);
         let slot_width = self.number(self.live.slots.end()).to_string().len().max(4);
         let lanes_start = 1 + slot_width as u16 + PRESSURE_WIDTH;
-        let lanes_width = area.width * if self.screen.view.opens_range { 9 } else { 6 } / 20;
-        let lanes =
-            self.lanes(&rows[scroll.top..rows.len().min(scroll.top + usize::from(body.height))], lanes_width.into());
+        let usual = area.width / 4 + area.width.saturating_sub(100) / 4;
+        let most = if self.screen.view.opens_range { area.width / 2 } else { usual };
+        let lanes = self.lanes(
+            &rows[scroll.top..rows.len().min(scroll.top + usize::from(body.height))],
+            usual.into(),
+            most.into(),
+        );
+        let lanes_width = usual.max(lanes.iter().map(Lane::width).sum::<usize>() as u16);
         let (lanes_area, text_area) = cut(cut(heading, lanes_start).1, lanes_width);
         let width = usize::from(text_area.width).saturating_sub(2 + usize::from(self.scene.listing.has_bundles));
 
         let lines_of = |index: usize| self.lines(index, width);
         let mut room = usize::from(body.height);
         let mut fits = |index: &usize| room.checked_sub(lines_of(*index).len()).map(|left| room = left).is_some();
-        let top = (scroll.top..=scroll.row).rev().take_while(&mut fits).last().unwrap_or(scroll.row);
+        let lowest = (scroll.row + usize::from(body.height) / 5).min(rows.len() - 1);
+        let top = (scroll.top..=lowest).rev().take_while(&mut fits).last().unwrap_or(lowest).min(scroll.row);
 
         canvas.put(heading, &Phrase::new(format!(" {:>slot_width$} live", "slot"), theme::FAINT));
         self.draw_lane_headings(canvas, &lanes, lanes_area);
@@ -94,7 +101,7 @@ impl Look<'_> {
         let pressure = self.pressure().filter(|_| is_numbered).map(|pressure| {
             let count = pressure.highest_between(row.slot, row.slot.dead());
             let (style, sign) = level(count, pressure.limit());
-            Phrase::new(format!("{count:>3}{}", sign.unwrap_or(bar(count * 7 / pressure.limit().max(1) + 1))), style)
+            Phrase::new(format!("{count:>3} {}", sign.unwrap_or(bar(count * 7 / pressure.limit().max(1) + 1))), style)
         });
         gutter.then(pressure.unwrap_or_default().padded(PRESSURE_WIDTH.into()))
     }

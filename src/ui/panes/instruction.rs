@@ -26,7 +26,10 @@ impl Look<'_> {
         let noise = text.strip_prefix(&core).unwrap_or_default();
         let mut core = text[..text.len() - noise.len()].to_owned();
         if text.width() > width {
-            core = without_classes(self.function, &lean, core).replace("$noreg", "_");
+            core = without_classes(self.function, &lean, core)
+                .replace("$noreg", "_")
+                .replace("implicit-", "")
+                .replace("implicit ", "");
         }
         let opcode = self.function.opcode_name(instr);
         let results = core.find(" = ").filter(|&at| !core[..at].contains(opcode)).unwrap_or(0);

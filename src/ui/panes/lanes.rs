@@ -31,14 +31,15 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.name.chars().count().max(self.home.chars().count()).max(3) + 1
     }
 }
 
 impl Look<'_> {
     /// As many lines as fit: those of the selection, the pins and the event, and then those of the rows in sight.
-    pub(super) fn lanes(&self, rows: &[Row], mut room: usize) -> Vec<Lane> {
+    /// Only the former may take more than the usual width.
+    pub(super) fn lanes(&self, rows: &[Row], usual: usize, most: usize) -> Vec<Lane> {
         let wanted = self.wanted_owners();
         let insts = || self.row().into_iter().chain(rows.iter().copied()).flat_map(|row| self.insts_of(row));
         let regs = || insts().flat_map(|inst| self.function[inst].regs()).map(|(_, operand)| operand);
@@ -59,8 +60,9 @@ impl Look<'_> {
             };
             if !lanes.iter().any(is_shown) {
                 let lane = self.lane(owner, is_wanted);
-                let Some(left) = room.checked_sub(lane.width()) else { break };
-                room = left;
+                if lanes.iter().chain([&lane]).map(Lane::width).sum::<usize>() > if is_wanted { most } else { usual } {
+                    break;
+                }
                 lanes.push(lane);
             }
         }
@@ -118,15 +120,15 @@ impl Look<'_> {
         let target = self.function.target;
         let (name, home) = match owner {
             Owner::Stack(slot) => ("slot".into(), format!(".{}", self.function.frame.objects[slot].number)),
-            Owner::Physical(reg) => (shortened(&self.function.show(reg)), "fixed".into()),
+            Owner::Physical(reg) => (shortened(&self.function.show(reg)), String::new()),
             Owner::Range(_, reg, None) => {
                 let allocation = self.state.allocations[reg];
                 let home = match allocation.assigned {
                     Some(register) => shortened(target.reg_name(register)),
                     None if allocation.queued.is_some() => "wait".into(),
                     None if self.is_spilled(reg) => "spilt".into(),
-                    None if self.interval(reg).is_none() => "gone".into(),
-                    None => "·".into(),
+                    None if self.interval(reg).is_none() => "empty".into(),
+                    None => "none".into(),
                 };
                 (self.function.show(reg), home)
             }

@@ -7,8 +7,8 @@ use crate::ui::canvas::Phrase;
 use crate::ui::look::Look;
 use crate::ui::theme;
 
-pub(super) const SPILL_HEADING: &str = "range     cost  in the end";
-pub(super) const QUEUE_HEADING: &str = "range   weight stage  class";
+pub(super) const SPILL_HEADING: &str = "range      cost  in the end";
+pub(super) const QUEUE_HEADING: &str = "range    weight stage  class";
 
 fn height(listener: &Listener) -> usize {
     1 + listener.lines.len()
@@ -23,7 +23,7 @@ impl Look<'_> {
         let spill = &self.scene.spills[index];
         let counts = format!("  {}", spill.tally.counts());
         self.name_column(spill.reg)
-            .and(format!("{:>7}", self.real(spill.tally.cost)), theme::STRONG)
+            .and(format!("{:>8}", self.real(spill.tally.cost)), theme::STRONG)
             .and(counts, theme::PLAIN)
     }
 
@@ -33,7 +33,7 @@ impl Look<'_> {
         let class = self.function.try_class(reg).map_or_else(String::new, |class| self.function.show(class));
         let weight = if allocation.weight.is_finite() { self.real(allocation.weight) } else { "∞".into() };
         self.name_column(reg)
-            .and(format!("{weight:>7} {:<6} ", allocation.stage.name()), theme::PLAIN)
+            .and(format!("{weight:>8} {:<6} ", allocation.stage.name()), theme::PLAIN)
             .and(class, theme::FAINT)
     }
 
@@ -45,9 +45,9 @@ impl Look<'_> {
     pub fn delegate_item(&self, index: usize) -> (Phrase, EventId) {
         let listeners = self.session.delegates();
         if let Some(listener) = listeners.get(index) {
+            let request = if listener.request == listener.name { "" } else { listener.request };
             let role = if listener.decides { " decides" } else { "" };
-            let summary =
-                self.prose(&format!("  {}", listener.summary.as_deref().unwrap_or(listener.request)), theme::PLAIN);
+            let summary = self.prose(&format!("  {}", listener.summary.as_deref().unwrap_or(request)), theme::PLAIN);
             return (self.prose(&listener.name, theme::STRONG).and(role, theme::WARNING).then(summary), listener.since);
         }
         let wanted = index - listeners.len();

@@ -5,7 +5,7 @@ use ratatui::style::Style;
 
 use super::Axis;
 use crate::analysis::Slot;
-use crate::ui::canvas::{Canvas, Phrase, behead};
+use crate::ui::canvas::{Canvas, Phrase, behead, cut};
 use crate::ui::look::Look;
 use crate::ui::theme;
 use crate::ui::view::Pane;
@@ -30,6 +30,7 @@ impl Look<'_> {
         let (ruler, mut area) = behead(area, 1);
         let axis = Axis::new(self, ruler);
         axis.draw_ruler(self, canvas, ruler);
+        canvas.put(Axis::parts(ruler)[2], &Phrase::new("at the peak", theme::FAINT));
         for index in self.in_sight(Pane::Pressure).take((area.height / 2).into()) {
             let (pressure, rows);
             (pressure, (rows, area)) = (&self.scene.pressure.pools[index], behead(area, 2));
@@ -45,17 +46,17 @@ impl Look<'_> {
             }
             let is_shown = self.pressure().is_some_and(|shown| shown.class == pressure.class);
             let name = self.item(Pane::Pressure, index).styled(if is_shown { theme::STRONG } else { theme::PLAIN });
-            let (style, sign) = level(peak, limit);
-            let peak = Phrase::new(format!("peak {peak}{}", sign.unwrap_or(' ')), style);
+            let peak = Phrase::new(
+                format!("{peak} {} {limit}", if peak > limit { "over" } else { "of" }),
+                level(peak, limit).0,
+            );
             let (upper, lower) = behead(rows, 1);
-            let ([_, chart, verdict], [label, lower_chart, lower_verdict]) = (Axis::parts(upper), Axis::parts(lower));
-            let label = self.begin_row(canvas, Pane::Pressure, index, label);
-            let limit = Phrase::new(format!("limit {limit}"), theme::FAINT);
-            for (place, phrase) in
-                [(chart, over), (verdict, peak), (label, name), (lower_chart, under), (lower_verdict, limit)]
-            {
-                canvas.put(place, &phrase);
-            }
+            let [_, chart, verdict] = Axis::parts(lower);
+            let label = self.begin_row(canvas, Pane::Pressure, index, lower);
+            canvas.put(cut(label, chart.x - label.x).0, &name);
+            canvas.put(Axis::parts(upper)[1], &over);
+            canvas.put(chart, &under);
+            canvas.put(verdict, &peak);
         }
     }
 }

@@ -163,8 +163,8 @@ impl Look<'_> {
                 }
                 Cell::Fits => repeated("·", theme::VIRTUAL),
                 Cell::Clobber => repeated("│", theme::FAINT),
-                Cell::Fixed => repeated("▒", theme::PHYSICAL),
-                Cell::Conflict => repeated("╳", theme::BAD),
+                Cell::Fixed => repeated("░", theme::PHYSICAL),
+                Cell::Conflict => repeated("×", theme::BAD.bold()),
                 Cell::Held(reg) | Cell::Selected(reg) => {
                     let name = self.function.show(reg);
                     let start = if name.len() < run.len() {

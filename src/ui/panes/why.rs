@@ -29,26 +29,34 @@ pub struct Page {
 
 /// What a command said.
 pub struct Answer {
-    command: String,
+    title: String,
     lines: Vec<(String, Option<EventId>)>,
     is_error: bool,
     /// Its lines are sentences, which may be wrapped freely.
     is_prose: bool,
+    /// How many columns of a table lie left of the pane.
+    pub pan: usize,
 }
 
 impl Answer {
-    pub fn of(command: &str, explanation: &Explanation) -> Self {
+    pub fn of(explanation: &Explanation) -> Self {
         let lines = explanation.sentences.iter().flat_map(|sentence| {
             let event = sentence.event.map(EventId);
             let link = event.map_or(String::new(), |event| format!(" → event {}", event.0));
-            format!("{}{link}", sentence.text).lines().map(|line| (line.into(), event)).collect::<Vec<_>>()
+            format!("• {}{link}", sentence.text).lines().map(|line| (line.into(), event)).collect::<Vec<_>>()
         });
-        Self { command: command.into(), lines: lines.collect(), is_error: false, is_prose: true }
+        Self {
+            title: explanation.title.trim_start_matches("Why ").into(),
+            lines: lines.collect(),
+            is_error: false,
+            is_prose: true,
+            pan: 0,
+        }
     }
 
     pub fn of_text(command: &str, text: &str, is_error: bool) -> Self {
         let lines = text.lines().map(|line| (line.into(), event_in(line))).collect();
-        Self { command: command.into(), lines, is_error, is_prose: is_error || !text.contains("   ") }
+        Self { title: format!(":{command}"), lines, is_error, is_prose: is_error || !text.contains("   "), pan: 0 }
     }
 
     /// The width that it needs, if it is a table.
@@ -64,9 +72,12 @@ impl Look<'_> {
             match (&self.screen.answer, selection.subject, selection.virt, selection.phys, selection.inst) {
                 (Some(answer), ..) => {
                     let style = if answer.is_error { theme::BAD } else { theme::PLAIN };
-                    let lines =
-                        answer.lines.iter().flat_map(|(text, event)| wrap(self.prose(text, style), *event, width));
-                    return Page { title: answer.command.clone(), lines: lines.collect() };
+                    let (pan, width) = if answer.is_prose { (0, width) } else { (answer.pan, usize::MAX) };
+                    let phrase = |text: &str| {
+                        self.prose(&text[text.char_indices().nth(pan).map_or(text.len(), |(at, _)| at)..], style)
+                    };
+                    let lines = answer.lines.iter().flat_map(|(text, event)| wrap(phrase(text), *event, width));
+                    return Page { title: answer.title.clone(), lines: lines.collect() };
                 }
                 (_, Subject::Virtual, Some(reg), ..) => (self.function.show(reg), self.about_range(reg)),
                 (_, Subject::Physical, _, Some(reg), _) => (self.function.show(reg), self.about_register(reg)),
@@ -96,7 +107,7 @@ impl Look<'_> {
     }
 
     fn fact(&self, key: &str, value: &str) -> Phrase {
-        Phrase::new(format!("{key} "), theme::FAINT).then(self.prose(value, theme::PLAIN))
+        Phrase::new(format!("{key}: "), theme::FAINT).then(self.prose(value, theme::PLAIN))
     }
 
     fn reference(&self, id: EventId) -> Phrase {
