@@ -1,7 +1,5 @@
 //! The rules of AMDGPU, where the mask of active lanes, `$exec`, is part of control flow.
 
-use std::iter::successors;
-
 use super::branches::plain_branches;
 use super::lowering::{build, renamed_opposite};
 use super::{AllocationRules, Branches, Declined, FoldResult, LoweringRules, is_plainly_rematerializable};
@@ -44,12 +42,10 @@ impl LoweringRules for Amdgpu {
     /// The copy goes below the code that restores the mask, unless that code reads it. As in LLVM, the
     /// last PHI of a block without such code is copied only just before its first reader.
     fn phi_result_place(&self, function: &Function, top: Place, result: VirtReg) -> Place {
-        let mut below = successors(top.before, |&inst| function.next(inst));
-        let body = Place { before: below.find(|&inst| !self.is_block_prologue(function, inst, None)), ..top };
-        let is_last = function.insts(top.block).nth(1) == body.before;
-        let mut searched = function.insts(top.block).take_while(|&inst| is_last || Some(inst) != body.before);
-        let reader = searched.find(|&inst| !function[inst].is_phi() && function[inst].reads_writes(result).0);
-        reader.map_or(body, |inst| function.before(inst))
+        let is_last = function.insts(top.block).nth(1) == top.before;
+        let mut searched = function.insts(top.block).take_while(|&inst| is_last || Some(inst) != top.before);
+        let reads = |instr: &Instr| !instr.is_phi() && !instr.is_debug() && instr.reads_writes(result).0;
+        searched.find(|&inst| reads(&function[inst])).map_or(top, |inst| function.before(inst))
     }
 
     /// A mask that a terminator saves can only be copied by another terminator.

@@ -1,5 +1,7 @@
 //! The built-in descriptions, and reading imported ones.
 
+mod rules;
+
 use std::path::Path;
 use std::sync::Arc;
 
