@@ -14,7 +14,7 @@ use super::ir::IrFile;
 use super::listing::Listing;
 use super::program::{Finished, run, scratch_folder, text};
 use super::{CompileError, CompilerCommand};
-use crate::mir::{LoadOptions, Module};
+use crate::mir::{LoadOptions, Module, UnknownKind};
 use crate::passes::Pass;
 use crate::rules;
 
@@ -142,13 +142,9 @@ fn stop_before(command: &CompilerCommand, Stop(pass, instance): &Stop) -> Result
 }
 
 fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&str]) -> Result<Vec<Result<Captured>>> {
-    let options = [
-        "-print-before=twoaddressinstruction,greedy".into(),
-        "-print-after=phi-node-elimination,register-coalescer,virtregrewriter".into(),
-        format!("-filter-print-funcs={}", functions.join(",")),
-    ];
-    let folder = scratch_folder()?;
-    let finished = run(&mut command.with(&options, folder.path()))?;
+    let befores = "-print-before=twoaddressinstruction,greedy";
+    let finished =
+        print(command, functions, [befores, "-print-after=phi-node-elimination,register-coalescer,virtregrewriter"])?;
     let printed = Printed::read(&finished.stderr);
     let compiler = || command.name().to_owned();
     let unrepeatable = |function: &str| CompileError::Unrepeatable { compiler: compiler(), function: function.into() };
@@ -171,14 +167,23 @@ fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&st
     stops.retain(|&stop| stop != Stop::FIRST_GREEDY);
     let stopped: Vec<Vec<Module>> = stops.par_iter().map(|stop| stop_before(command, stop)).collect::<Result<_>>()?;
 
+    // Whole masks take long to print, so they are asked for only where a shortened one cannot be recognised.
+    let lacks_masks = |plans: &Result<Vec<Planned>>| plans.iter().flatten().any(|plan| plan.lacks_masks);
+    let lacking: Vec<&str> =
+        functions.iter().zip(&plans).filter(|(_, plans)| lacks_masks(plans)).map(|(&name, _)| name).collect();
+    let options = ["-print-before=greedy", "-print-regmask-num-regs=-1"];
+    let with_masks = (!lacking.is_empty()).then(|| print(command, &lacking, options)).transpose()?;
+    let with_masks = Printed::read(with_masks.as_ref().map_or("", |finished| &finished.stderr));
+
     let finish = |(&function, plans): (&&str, Result<Vec<Planned>>)| {
         let stretch = |plan: Planned| {
             let modules = stops.binary_search(&plan.stop).map_or(before_greedy, |index| &stopped[index]);
             let (module, index) = find(modules, function).ok_or_else(|| unrepeatable(function))?;
+            let whole = plan.greedy_run.and_then(|run| Some(with_masks.dumps_of(function).get(run)?.text));
             Ok(CapturedStretch {
                 passes: plan.passes.iter().map(Pass::to_string).collect(),
                 mir_before: module.excerpt(index),
-                dump_before: plan.dump_before.map(String::from),
+                dump_before: whole.or(plan.dump_before).map(String::from),
                 dump_after: plan.dump_after.map(String::from),
             })
         };
@@ -189,6 +194,12 @@ fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&st
     Ok(functions.iter().zip(plans).map(finish).collect())
 }
 
+fn print(command: &CompilerCommand, functions: &[&str], options: [&str; 2]) -> Result<Finished> {
+    let options = [options[0].into(), options[1].into(), format!("-filter-print-funcs={}", functions.join(","))];
+    let folder = scratch_folder()?;
+    run(&mut command.with(&options, folder.path()))
+}
+
 fn find<'a>(modules: &'a [Module], function: &str) -> Option<(&'a Module, usize)> {
     modules.iter().find_map(|module| Some((module, module.find(function)?)))
 }
@@ -196,6 +207,8 @@ fn find<'a>(modules: &'a [Module], function: &str) -> Option<(&'a Module, usize)
 struct Planned<'a> {
     passes: Vec<Pass>,
     stop: Stop,
+    greedy_run: Option<usize>,
+    lacks_masks: bool,
     dump_before: Option<&'a str>,
     dump_after: Option<&'a str>,
 }
@@ -208,6 +221,8 @@ fn plan_stretches<'a>(module: &Module, dumps: &[Dump<'a>]) -> Result<Vec<Planned
     let lowering = |passes: &[Pass]| Planned {
         passes: passes.to_vec(),
         stop: Stop(passes[0].name(), 0),
+        greedy_run: None,
+        lacks_masks: false,
         dump_before: None,
         dump_after: passes.last().and_then(first),
     };
@@ -236,7 +251,15 @@ fn plan_stretches<'a>(module: &Module, dumps: &[Dump<'a>]) -> Result<Vec<Planned
             _ => continue,
         };
         let passes = vec![Pass::Greedy(filter), Pass::Rewriter];
-        plans.push(Planned { passes, stop, dump_before: Some(before), dump_after: after });
+        let lacks_masks = read(before)?.unknown_facts().iter().any(|fact| fact.kind == UnknownKind::DumpedMask);
+        plans.push(Planned {
+            passes,
+            stop,
+            greedy_run: Some(instance),
+            lacks_masks,
+            dump_before: Some(before),
+            dump_after: after,
+        });
     }
     Ok(plans)
 }

@@ -79,7 +79,8 @@ pub struct Variable {
 pub fn variables(module: &Module, function: &Function) -> Vec<Variable> {
     let numbered = NumberedValues::of(module, function);
     let mut variables = BTreeMap::<&str, Variable>::new();
-    for instr in function.all_insts().map(|inst| &function[inst]).filter(|instr| instr.opcode.is_debug()) {
+    for inst in function.all_insts().filter(|&inst| function[inst].opcode.is_debug()) {
+        let instr = &function[inst];
         let texts = || {
             instr.operands.iter().filter_map(|it| {
                 if let Operand::Verbatim(kind, text) = it { Some((*kind, &function.texts[*text])) } else { None }
@@ -91,7 +92,7 @@ pub fn variables(module: &Module, function: &Function) -> Vec<Variable> {
         let new = || Variable { name: name.into(), declared: node.location(), regs: Vec::new() };
         let regs = &mut variables.entry(reference).or_insert_with(new).regs;
         let referred = texts().filter_map(|(_, text)| numbered.resolve(text));
-        for reg in instr.operands.iter().filter_map(Operand::virt).chain(referred) {
+        for reg in instr.regs().filter_map(|(_, operand)| holder(function, inst, operand.reg)).chain(referred) {
             if !regs.contains(&reg) {
                 regs.push(reg);
             }

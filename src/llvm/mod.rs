@@ -9,6 +9,7 @@ mod listing;
 pub mod log;
 mod program;
 mod real;
+mod slots;
 
 pub use command::CompilerCommand;
 pub use compile::{Captured, Compile};

@@ -1,6 +1,7 @@
 //! Finding and running LLVM's programs. Arguments go to them as they are, never through a shell.
 
 use std::env;
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
@@ -35,8 +36,16 @@ impl Finished {
 
 pub fn run(command: &mut Command) -> Result<Finished, CompileError> {
     let program = command.get_program().to_string_lossy().into_owned();
-    let output = command.stdin(Stdio::null()).output().map_err(CompileError::io(format!("run `{program}`")))?;
-    Ok(Finished { program, status: output.status, stdout: text(output.stdout), stderr: text(output.stderr) })
+    // LLVM writes its dumps a word at a time, which is far slower through a pipe than into a file.
+    let mut finish = || {
+        let (mut file, mut stderr) = (tempfile::tempfile()?, Vec::new());
+        let output = command.stdin(Stdio::null()).stderr(file.try_clone()?).output()?;
+        file.rewind()?;
+        file.read_to_end(&mut stderr)?;
+        Ok((output, stderr))
+    };
+    let (output, stderr) = finish().map_err(CompileError::io(format!("run `{program}`")))?;
+    Ok(Finished { program, status: output.status, stdout: text(output.stdout), stderr: text(stderr) })
 }
 
 pub fn text(bytes: Vec<u8>) -> String {

@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::compile::CapturedStretch;
 use super::listing::Listing;
-use super::{Captured, CompileError};
-use crate::mir::{Function, GivenSlots, LoadOptions, Module};
+use super::{Captured, CompileError, slots};
+use crate::mir::{Function, LoadOptions, Mask, Module, Operand};
 use crate::passes::{self, Pass};
 use crate::timeline::{EventId, Kind, Plan, Recorder, State, Timeline};
 
@@ -45,7 +45,7 @@ impl RealCompile {
             let name = format!("the MIR from {}", captured.compiler);
             let module = Module::parse(&name, text.mir_before.clone(), &LoadOptions::default())?;
             let earlier = stretches.last().and_then(|stretch| stretch.result.as_ref());
-            stretches.push(read_stretch(&captured.compiler, &module, text, earlier)?);
+            stretches.push(read_stretch(&module, text, earlier)?);
             first_module.get_or_insert(module);
         }
         Ok(Self { module: first_module.ok_or(CompileError::Damaged)?, captured, stretches })
@@ -155,12 +155,7 @@ fn starts(timeline: &Timeline) -> Vec<(usize, EventId)> {
     [(0, EventId(0))].into_iter().chain(later).collect()
 }
 
-fn read_stretch(
-    compiler: &str,
-    module: &Module,
-    text: &CapturedStretch,
-    earlier: Option<&Listing>,
-) -> Result<Stretch, CompileError> {
+fn read_stretch(module: &Module, text: &CapturedStretch, earlier: Option<&Listing>) -> Result<Stretch, CompileError> {
     let passes: Vec<Pass> = text.passes.iter().map(|name| name.parse()).collect::<Result<_, _>>().unwrap_or_default();
     if passes.is_empty() || module.is_empty() {
         return Err(CompileError::Damaged);
@@ -170,8 +165,7 @@ fn read_stretch(
     };
     let (mut function, after) = (module.function(0)?, read(&text.dump_after)?);
     if let Some(dumped) = read(&text.dump_before)? {
-        let unrepeatable = || CompileError::Unrepeatable { compiler: compiler.into(), function: function.name.clone() };
-        function.given_slots = Some(slots_like(&function, &dumped).ok_or_else(unrepeatable)?);
+        function = complete(function, dumped, after.as_ref());
     }
     let stack_accesses = |function: &Function| {
         let code = function.all_insts().map(|inst| &function[inst]).filter(|instr| !instr.is_debug());
@@ -186,19 +180,29 @@ fn read_stretch(
     })
 }
 
-/// The slot numbers of a dump, for the same code read from MIR.
-fn slots_like(function: &Function, dumped: &Function) -> Option<GivenSlots> {
-    let theirs = dumped.given_slots.as_ref().filter(|_| function.layout.len() == dumped.layout.len())?;
-    let mut slots = GivenSlots { end: theirs.end, ..GivenSlots::default() };
-    for (&block, &twin) in function.layout.iter().zip(&dumped.layout) {
-        slots.blocks[block] = theirs.blocks[twin];
-        let mut twins = dumped.insts(twin).filter(|&inst| !dumped[inst].is_debug());
-        for inst in function.insts(block).filter(|&inst| !function[inst].is_debug()) {
-            slots.insts[inst] =
-                theirs.insts[twins.next().filter(|&twin| dumped[twin].opcode == function[inst].opcode)?];
+/// Adds what only the uninterrupted compile knows to a function read from MIR: its slot numbers, and the
+/// masks that calls get from callees which have been allocated already.
+fn complete(mut function: Function, dumped: Function, after: Option<&Function>) -> Function {
+    // Under other masks, an earlier greedy run may have left other code.
+    if Listing::of(&function) != Listing::of(&dumped) {
+        let mut real = dumped;
+        real.given_slots = slots::recover(&real, &real, after);
+        (real.subtarget, real.properties) = (function.subtarget, function.properties);
+        return real;
+    }
+    function.given_slots = slots::recover(&function, &dumped, after);
+    let code =
+        |function: &Function| function.all_insts().filter(|&inst| !function[inst].is_debug()).collect::<Vec<_>>();
+    let first_mask = function.custom_masks.len() as u32;
+    function.custom_masks.extend_from_slice(&dumped.custom_masks);
+    for (inst, twin) in code(&function).into_iter().zip(code(&dumped)) {
+        for (operand, real) in function.instrs[inst].operands.iter_mut().zip(&dumped[twin].operands) {
+            if let Operand::Mask(Mask::Custom(index)) = real {
+                *operand = Operand::Mask(Mask::Custom(first_mask + index));
+            }
         }
     }
-    Some(slots)
+    function
 }
 
 /// How a timeline stands to the real compile.

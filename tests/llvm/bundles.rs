@@ -9,6 +9,9 @@ use crate::lowering::{module, output_of};
 
 const BLOCKS: usize = 500;
 
+/// Listed, so that llc keeps their numbers.
+const REGISTERS: &str = "registers: [ { id: 0, class: intregs }, { id: 1, class: intregs } ]";
+
 /// Few registers, so that members often meet in one: four, their two pairs, and two virtual ones.
 fn register(is_pair: bool) -> impl Strategy<Value = &'static str> {
     prop::sample::select(if is_pair {
@@ -41,7 +44,9 @@ fn finalizing_gives_llcs_headers() {
         let members = members.new_tree(&mut runner).unwrap().current();
         // llc cannot read a memory operand before the opening brace.
         let (first, rest) = (members[0].split(" ::").next().unwrap(), members[1..].join("\n      "));
-        format!("---\nname: f{index}\nisSSA: false\nbody: |\n  bb.0:\n    {first} {{\n      {rest}\n    }}\n...\n")
+        format!(
+            "---\nname: f{index}\nisSSA: false\n{REGISTERS}\nbody: |\n  bb.0:\n    {first} {{\n      {rest}\n    }}\n...\n"
+        )
     };
     let text = format!("# RUN: llc -mtriple=hexagon\n{}", (0..BLOCKS).map(function).collect::<String>());
     let arguments = ["-x", "mir", "-mtriple=hexagon", "-passes=finalizebundle-test", "-disable-verify"];
