@@ -123,7 +123,7 @@ impl Screen {
             Action::Focus(pane) => {
                 view.focus_on(pane);
                 self.tour.take_if(|tour| !tour.hear(pane.name()));
-                if matches!(pane, Pane::Spills | Pane::Queue) {
+                if matches!(pane, Pane::Spills | Pane::Queue | Pane::Registers) {
                     self.select_row(session, pane, self.marks.scrolls[pane].row);
                 }
             }

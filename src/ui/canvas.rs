@@ -84,16 +84,20 @@ impl Phrase {
             return vec![self];
         }
         let (width, indent) = (width.max(2), indent.min(width / 2));
-        let (mut lines, mut line, mut used) = (Vec::new(), Self::default(), 0);
-        for Piece { text, style, target } in self.0 {
-            for word in text.split_inclusive(' ').flat_map(|word| chunks(word, width - indent)) {
-                if used + word.trim_end().width() > width {
+        let parts = self.0.iter().flat_map(|piece| {
+            let texts = piece.text.split_inclusive(' ').flat_map(|word| chunks(word, width - indent));
+            texts.map(move |text| (text, piece))
+        });
+        let (parts, mut lines, mut line) = (parts.collect::<Vec<_>>(), Vec::new(), Self::default());
+        // A word may span pieces, as a register with its comma does.
+        for word in parts.split_inclusive(|(text, _)| text.ends_with(' ')) {
+            let whole: usize = word.iter().map(|(text, _)| text.trim_end().width()).sum();
+            for (index, (text, piece)) in word.iter().enumerate() {
+                let needed = if index == 0 && whole <= width - indent { whole } else { text.trim_end().width() };
+                if line.width() + needed > width {
                     lines.push(std::mem::replace(&mut line, Self::new(" ".repeat(indent), theme::PLAIN)));
-                    used = indent;
                 }
-                let word = if used + word.width() > width { word.trim_end() } else { word };
-                used += word.width().max(1);
-                line.push(word, style, target.clone());
+                line.push(*text, piece.style, piece.target.clone());
             }
         }
         lines.push(line);
@@ -155,7 +159,7 @@ impl<'a> Canvas<'a> {
             self.hits.0.extend(target.clone().map(|target| (Rect::new(x, area.y, end - x, 1), target)));
             x = end;
         }
-        if phrase.width() > area.width.into() {
+        if phrase.width() > area.width.into() && phrase.text().trim_end().width() > area.width.into() {
             self.buffer[(area.right() - 1, area.y)].set_symbol("…");
         }
     }

@@ -64,14 +64,16 @@ impl Screen {
 
     fn mark_register(&mut self, session: &Session, reg: Option<PhysReg>) {
         self.marks.selection.phys = reg;
-        let Some(reg) = reg.or_else(|| session.state().assigned(self.marks.selection.virt?)) else { return };
         let look = Look::new(session, self);
         let find = |is_it: &dyn Fn(PhysReg) -> bool| look.registers().iter().position(|&other| is_it(other));
-        if let Some(row) =
-            find(&|other| other == reg).or_else(|| find(&|other| look.function.target.overlap(other, reg)))
-        {
-            self.marks.scrolls[Pane::Registers].row = row;
-        }
+        let row = match reg.or_else(|| session.state().assigned(look.selection.virt?)) {
+            Some(reg) => {
+                find(&|other| other == reg).or_else(|| find(&|other| look.function.target.overlap(other, reg)))
+            }
+            None => look.first_possible_register(),
+        };
+        let scroll = &mut self.marks.scrolls[Pane::Registers];
+        scroll.row = row.unwrap_or(scroll.row);
     }
 
     pub fn mark_row(&mut self, row: usize) {

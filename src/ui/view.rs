@@ -68,11 +68,11 @@ pub struct Scroll {
 }
 
 impl Scroll {
-    /// Brings the current row into sight, with some of its neighbours. One that was far off lands near the middle.
+    /// Brings the current row into sight, with some of its neighbours. One that was out of sight lands near the middle.
     pub fn settle(&mut self, length: usize, height: usize) {
         self.row = self.row.min(length.saturating_sub(1));
         let margin = height / 5;
-        if self.row + 1 < self.top || self.row > self.top + height {
+        if !(self.top..self.top + height).contains(&self.row) {
             self.top = self.row.saturating_sub(height * 2 / 5);
         }
         self.top = self.top.max((self.row + margin + 1).saturating_sub(height)).min(self.row.saturating_sub(margin));

@@ -7,7 +7,7 @@ use tui_input::Input;
 
 use super::{draw_input, type_into};
 use crate::debugger::{Command, Session, history_path};
-use crate::timeline::EventId;
+use crate::timeline::{EventId, Value};
 use crate::ui::canvas::{Canvas, Phrase};
 use crate::ui::repl::HISTORY_SIZE;
 use crate::ui::screen::Screen;
@@ -108,6 +108,7 @@ impl Prompt {
                     let _ = path.parent().map(std::fs::create_dir_all);
                     let _ = self.history.append(&path);
                 }
+                screen.traced = rewind.and(screen.marks.selection.virt).map(Value::Virt);
                 return rewind.map(|id| format!("goto {}", id.0)).into_iter().chain([line.into()]).collect();
             }
             Purpose::Search => {

@@ -11,6 +11,7 @@ use crate::ui::canvas::{Canvas, Phrase, Target, cut};
 use crate::ui::listing::{Content, Row};
 use crate::ui::look::Look;
 use crate::ui::theme;
+use crate::ui::view::Subject;
 
 /// What a line stands for. Lines are shown in this order, so a family stays together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,7 +107,7 @@ impl Look<'_> {
                 values.filter_map(Value::virt).filter(|&reg| self.interval(reg).is_some()).map(|reg| self.whole(reg)),
             );
         }
-        owners.extend(self.selection.phys.map(Owner::Physical));
+        owners.extend(self.selection.phys.filter(|_| self.selection.subject == Subject::Physical).map(Owner::Physical));
         owners
     }
 
@@ -126,7 +127,7 @@ impl Look<'_> {
                 let home = match allocation.assigned {
                     Some(register) => shortened(target.reg_name(register)),
                     None if allocation.queued.is_some() => "wait".into(),
-                    None if self.is_spilled(reg) => "spilt".into(),
+                    None if self.is_spilled(reg) => "stack".into(),
                     None if self.interval(reg).is_none() => "empty".into(),
                     None => "none".into(),
                 };

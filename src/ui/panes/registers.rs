@@ -24,7 +24,8 @@ enum Cell {
     Held(VirtReg),
     Fixed,
     Selected(VirtReg),
-    Conflict,
+    /// The candidate meets a range, or else a fixed use or a clobber.
+    Conflict(Option<VirtReg>),
 }
 
 /// One register over the axis, and what stands in the candidate's way anywhere in the function.
@@ -41,11 +42,20 @@ impl Occupancy {
     }
 
     /// Marks where `[start, end)` meets the candidate, and returns whether it does.
-    fn collide(&mut self, axis: &Axis, candidate: &[&LiveRange], start: Slot, end: Slot) -> bool {
+    fn collide(
+        &mut self,
+        axis: &Axis,
+        candidate: &[&LiveRange],
+        start: Slot,
+        end: Slot,
+        rival: Option<VirtReg>,
+    ) -> bool {
         let segments = candidate
             .iter()
             .flat_map(|range| range.segments[range.find(start)..].iter().take_while(|segment| segment.start < end));
-        segments.map(|segment| self.paint(axis, start.max(segment.start), end.min(segment.end), Cell::Conflict)).count()
+        segments
+            .map(|segment| self.paint(axis, start.max(segment.start), end.min(segment.end), Cell::Conflict(rival)))
+            .count()
             > 0
     }
 }
@@ -56,7 +66,21 @@ fn ranges(interval: &Interval, lanes: LaneMask) -> impl Iterator<Item = &LiveRan
     parts.chain(interval.subs.is_empty().then_some(&interval.main))
 }
 
+/// Whether a range is live on both sides of a call.
+pub(super) fn crosses(interval: &Interval, call: Slot) -> bool {
+    interval.main.segment_at(call).is_some_and(|segment| segment.start < call)
+}
+
 impl Look<'_> {
+    /// The row of the first register that no call takes from the selected range.
+    pub fn first_possible_register(&self) -> Option<usize> {
+        let (_, interval) = self.candidate()?;
+        let mut masks: Vec<_> =
+            self.live.masks.iter().filter(|&&(slot, _)| crosses(interval, slot)).map(|&(_, mask)| mask).collect();
+        masks.dedup();
+        self.registers().iter().position(|&register| !masks.iter().any(|&mask| self.function.clobbers(mask, register)))
+    }
+
     /// The selected class, in the order in which it is tried.
     pub fn registers(&self) -> &[PhysReg] {
         self.selection.class.map_or(&[], |class| self.function.subtarget.order(class))
@@ -114,7 +138,7 @@ impl Look<'_> {
             for span in &self.live.fixed[unit] {
                 row.paint(axis, span.start, span.end, Cell::Fixed);
                 row.meets_fixed_use |=
-                    !self.is_held_by_candidate(register) && row.collide(axis, &own, span.start, span.end);
+                    !self.is_held_by_candidate(register) && row.collide(axis, &own, span.start, span.end, None);
             }
             for &(holder, lanes) in &self.scene.holders[unit] {
                 let Some(interval) = self.interval(holder) else { continue };
@@ -129,18 +153,16 @@ impl Look<'_> {
                         segment.end,
                         if is_selected { Cell::Selected(holder) } else { Cell::Held(holder) },
                     );
-                    if !is_selected && row.collide(axis, &own, segment.start, segment.end) {
+                    if !is_selected && row.collide(axis, &own, segment.start, segment.end, Some(holder)) {
                         row.rivals.insert(holder);
                     }
                 }
             }
         }
         for &(slot, _) in self.live.masks.iter().filter(|&&(_, mask)| self.function.clobbers(mask, register)) {
-            let is_crossed = candidate
-                .and_then(|(_, interval)| interval.main.segment_at(slot))
-                .is_some_and(|segment| segment.start < slot);
+            let is_crossed = candidate.is_some_and(|(_, interval)| crosses(interval, slot));
             row.meets_clobber |= is_crossed;
-            row.paint(axis, slot, slot.dead(), if is_crossed { Cell::Conflict } else { Cell::Clobber });
+            row.paint(axis, slot, slot.dead(), if is_crossed { Cell::Conflict(None) } else { Cell::Clobber });
         }
         if self.is_held_by_candidate(register) {
             row.cells.iter_mut().filter(|cell| **cell == Cell::Fits).for_each(|cell| *cell = Cell::Free);
@@ -164,7 +186,13 @@ impl Look<'_> {
                 Cell::Fits => repeated("·", theme::VIRTUAL),
                 Cell::Clobber => repeated("│", theme::FAINT),
                 Cell::Fixed => repeated("░", theme::PHYSICAL),
-                Cell::Conflict => repeated("×", theme::BAD.bold()),
+                Cell::Conflict(None) => repeated("×", theme::BAD.bold()),
+                Cell::Conflict(Some(rival)) => {
+                    let name = self.function.show(rival);
+                    let start = if name.len() + 2 < run.len() { &name } else { "" };
+                    Phrase::new(format!("×{start:×<0$}", run.len() - 1), theme::BAD.bold())
+                        .aimed_at(Target::Word(name.clone()))
+                }
                 Cell::Held(reg) | Cell::Selected(reg) => {
                     let name = self.function.show(reg);
                     let start = if name.len() < run.len() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::registers::crosses;
 use crate::debugger::explain::Explanation;
 use crate::debugger::text::counted;
 use crate::mir::{Inst, VirtReg};
@@ -144,10 +145,9 @@ impl Look<'_> {
             _ => "has no register yet".into(),
         };
         let mut lines = vec![self.prose(&format!("{}{class} {fate}", function.show(reg)), theme::STRONG)];
-        if let Some(range) = self.interval(reg).map(|interval| &interval.main) {
-            let calls =
-                self.live.masks.iter().filter(|&&(slot, _)| range.live_at(slot) && range.live_at(slot.base())).count();
-            let (start, end) = (self.number(range.start()), self.number(range.end()));
+        if let Some(interval) = self.interval(reg) {
+            let calls = self.live.masks.iter().filter(|&&(slot, _)| crosses(interval, slot)).count();
+            let (start, end) = (self.number(interval.main.start()), self.number(interval.main.end()));
             lines.push(self.fact("live", &format!("from {start} to {end}, across {}", counted(calls, "call"))));
         }
         lines.extend((allocation.weight > 0.0).then(|| self.fact("weight", &self.real(allocation.weight))));
