@@ -4,8 +4,8 @@
 //! only code, but with the real slot numbers, and one run gives them all.
 
 use std::cell::OnceCell;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -143,8 +143,12 @@ fn stop_before(command: &CompilerCommand, Stop(pass, instance): &Stop) -> Result
 
 fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&str]) -> Result<Vec<Result<Captured>>> {
     let befores = "-print-before=twoaddressinstruction,greedy";
-    let finished =
-        print(command, functions, [befores, "-print-after=phi-node-elimination,register-coalescer,virtregrewriter"])?;
+    let finished = print(
+        command,
+        before_greedy,
+        functions,
+        [befores, "-print-after=phi-node-elimination,register-coalescer,virtregrewriter"],
+    )?;
     let printed = Printed::read(&finished.stderr);
     let compiler = || command.name().to_owned();
     let unrepeatable = |function: &str| CompileError::Unrepeatable { compiler: compiler(), function: function.into() };
@@ -172,7 +176,7 @@ fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&st
     let lacking: Vec<&str> =
         functions.iter().zip(&plans).filter(|(_, plans)| lacks_masks(plans)).map(|(&name, _)| name).collect();
     let options = ["-print-before=greedy", "-print-regmask-num-regs=-1"];
-    let with_masks = (!lacking.is_empty()).then(|| print(command, &lacking, options)).transpose()?;
+    let with_masks = (!lacking.is_empty()).then(|| print(command, before_greedy, &lacking, options)).transpose()?;
     let with_masks = Printed::read(with_masks.as_ref().map_or("", |finished| &finished.stderr));
 
     let finish = |(&function, plans): (&&str, Result<Vec<Planned>>)| {
@@ -194,10 +198,16 @@ fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&st
     Ok(functions.iter().zip(plans).map(finish).collect())
 }
 
-fn print(command: &CompilerCommand, functions: &[&str], options: [&str; 2]) -> Result<Finished> {
+fn print(command: &CompilerCommand, units: &[Module], functions: &[&str], options: [&str; 2]) -> Result<Finished> {
     let options = [options[0].into(), options[1].into(), format!("-filter-print-funcs={}", functions.join(","))];
     let folder = scratch_folder()?;
-    run(&mut command.with(&options, folder.path()))
+    let mut command = command.with(&options, folder.path());
+    // Codegen units that are compiled at once would mix their dumps. A jobserver without tokens makes them take turns.
+    if units.iter().filter(|unit| functions.iter().any(|function| unit.find(function).is_some())).count() > 1 {
+        let (tokens, returns) = io::pipe().map_err(CompileError::io("make a pipe"))?;
+        command.stdin(tokens).stdout(returns).env("CARGO_MAKEFLAGS", "--jobserver-auth=0,1");
+    }
+    run(&mut command)
 }
 
 fn find<'a>(modules: &'a [Module], function: &str) -> Option<(&'a Module, usize)> {

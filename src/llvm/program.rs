@@ -3,7 +3,7 @@
 use std::env;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 
 use tempfile::TempDir;
 
@@ -39,7 +39,7 @@ pub fn run(command: &mut Command) -> Result<Finished, CompileError> {
     // LLVM writes its dumps a word at a time, which is far slower through a pipe than into a file.
     let mut finish = || {
         let (mut file, mut stderr) = (tempfile::tempfile()?, Vec::new());
-        let output = command.stdin(Stdio::null()).stderr(file.try_clone()?).output()?;
+        let output = command.stderr(file.try_clone()?).output()?;
         file.rewind()?;
         file.read_to_end(&mut stderr)?;
         Ok((output, stderr))

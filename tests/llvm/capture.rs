@@ -67,9 +67,9 @@ fn the_users_files_are_left_alone() {
 fn each_codegen_unit_of_a_crate_is_captured() {
     let compile = compile(&["rustc", "--crate-type=lib", "-Copt-level=3", "-Ccodegen-units=4", &source("units.rs")]);
     assert!(compile.modules().unwrap().len() > 1);
-    for name in ["weighted", "longest"] {
-        let symbol = compile.functions().iter().find(|symbol| symbol.contains(name)).unwrap();
-        assert_eq!(compare(compile.capture(symbol).unwrap()).verdicts.len(), 2);
+    assert!(compile.functions().iter().any(|symbol| symbol.contains("weighted")));
+    for captured in compile.capture_all().unwrap() {
+        assert_eq!(compare(captured.unwrap()).summary(), "same as rustc");
     }
 }
 

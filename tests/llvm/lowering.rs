@@ -31,6 +31,7 @@ fn lowering_gives_llcs_code() {
         ["i686-linux-gnu", "-msse2"],
         ["aarch64-linux-gnu", "-march=armv8-a"],
         ["riscv64-linux-gnu", "-march=rv64gc"],
+        ["riscv64-linux-gnu", "-march=rv64gcv"],
     ];
     for [triple, cpu] in targets {
         let arguments = ["-target", triple, cpu, "-O2", "-S", "-mllvm", "-stop-before=livevars", SAMPLE, "-o", "-"];

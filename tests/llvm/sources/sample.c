@@ -43,3 +43,18 @@ unsigned short narrow(unsigned short *out, unsigned short a, unsigned short b) {
     *out++ = a += 3;
   return a + b;
 }
+
+void scale(int *values, int count) {
+  for (int at = 0; at < count; at++)
+    values[at] = values[at] * 3 + (values[at] >> 2);
+}
+
+long constrained(long a, long b) {
+  long x = a, y = b;
+  asm("" : "+r"(x), "+r"(y));
+  if (y)
+    asm goto("" : "+r"(x) : : : out);
+  return x + a;
+out:
+  return x * b;
+}
