@@ -99,6 +99,11 @@ pub trait AllocationRules: Sync {
         false
     }
 
+    /// Whether [`Self::is_block_prologue`] ever holds. Spill code can become a prologue during allocation.
+    fn has_block_prologues(&self) -> bool {
+        false
+    }
+
     /// Whether the instruction must stay at the top of its block, above any new code for `reg`.
     fn is_block_prologue(&self, _: &Function, _: Inst, _reg: Option<VirtReg>) -> bool {
         false
@@ -119,14 +124,11 @@ pub trait AllocationRules: Sync {
         None
     }
 
-    /// The first place in a block at which new code for `reg` may go.
-    fn block_top(&self, function: &Function, block: Block, reg: VirtReg) -> Place {
+    /// The first place in a block at which new code for `reg`, or for any register, may go.
+    fn block_top(&self, function: &Function, block: Block, reg: Option<VirtReg>) -> Place {
         let is_fixed = |inst: Inst| {
             let instr = &function[inst];
-            instr.is_phi()
-                || instr.is_position()
-                || instr.is_debug()
-                || self.is_block_prologue(function, inst, Some(reg))
+            instr.is_phi() || instr.is_position() || instr.is_debug() || self.is_block_prologue(function, inst, reg)
         };
         Place { block, before: function.insts(block).find(|&inst| !is_fixed(inst)) }
     }

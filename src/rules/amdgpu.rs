@@ -90,6 +90,10 @@ impl AllocationRules for Amdgpu {
         Err(Declined { narrowing: spillable_side(function, &function[inst]), ..Declined::NO_MEMORY_FORM })
     }
 
+    fn has_block_prologues(&self) -> bool {
+        true
+    }
+
     /// Vector code must come after the mask is restored, and after the reloads that restoring needs.
     fn is_block_prologue(&self, function: &Function, inst: Inst, reg: Option<VirtReg>) -> bool {
         if reg.is_some_and(|reg| is_scalar(function, function.class(reg))) {

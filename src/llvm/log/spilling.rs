@@ -113,7 +113,7 @@ impl Replay<'_, '_> {
         let (reg, (number, instr)) = (self.parent?, self.numbered_instr(rest)?);
         let (function, slots) = (&self.rec.function, self.rec.slots());
         let def = slots.find(number)?;
-        let top = || crate::rules::allocation(function).block_top(function, slots.block_of(def), reg);
+        let top = || crate::rules::allocation(function).block_top(function, slots.block_of(def), Some(reg));
         let place = if def.is_block() { top() } else { function.after(slots.inst_at(def)?) };
         let inst =
             self.rec.event(Kind::STORE, reg).fact("slot", self.stack).fact("how", "hoisted").insert(place, instr);

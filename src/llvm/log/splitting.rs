@@ -102,7 +102,7 @@ impl Replay<'_, '_> {
     fn copy_at_top(&mut self, rest: &str) -> Option<()> {
         let Some(block) = self.live_block(rest)? else { return Some(()) };
         let function = &self.rec.function;
-        let place = crate::rules::allocation(function).block_top(function, block, self.parent?);
+        let place = crate::rules::allocation(function).block_top(function, block, Some(self.parent?));
         self.reserve_entry(place, Placement::Early, false)
     }
 

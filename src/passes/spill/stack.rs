@@ -143,7 +143,7 @@ impl Spill<'_> {
         };
         let place = match slots.inst_at(range.def(value)) {
             Some(def) => function.after(def),
-            None => rules::allocation(function).block_top(function, block, source),
+            None => rules::allocation(function).block_top(function, block, Some(source)),
         };
         self.drop_stores_of(source, value);
         let store = insert_store(self.rec, reg, source, slot, place)?;

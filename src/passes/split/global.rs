@@ -46,7 +46,7 @@ impl Splitter {
         };
         let mut winner = None;
         for &register in candidates {
-            let subject = Subject { state: rec, graph: &self.graph, summary: &self.summary, reg };
+            let subject = Subject { state: rec, graph: &self.graph, summary: &self.summary };
             let busy = self.interference.of(rec, &allocator.matrix, &self.graph, register);
             let outcome = self.shaper.cost(subject, busy, lowest);
             let verdict = match outcome {
@@ -111,7 +111,7 @@ impl Splitter {
         if point > self.graph.last_split_point(rec, range, home) {
             return Err(refuse("control may already have left the block"));
         }
-        if self.graph.is_in_prologue(rec, reg, home, point) {
+        if self.graph.is_in_prologue(rec, home, point) {
             return Err(refuse("nothing may go above that instruction"));
         }
         self.summary.analyze(rec, reg);

@@ -8,7 +8,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
 use crate::analysis::{Flow, LiveRange, Partition, Slot, last_split_point};
-use crate::mir::{Block, Inst, VirtReg};
+use crate::mir::Block;
 use crate::rules;
 use crate::timeline::State;
 
@@ -25,8 +25,8 @@ pub struct BlockFacts {
     pub frequency: u64,
     /// Its part of the function's masks.
     pub masks: Range<usize>,
-    /// Whether something, such as a landing pad's label, must stay above any copy.
-    pub has_prologue: bool,
+    /// Whether something, such as a landing pad's label, can come to stand above any copy.
+    may_have_prologue: bool,
     /// Unless it depends on the range.
     last_split_point: Option<Slot>,
 }
@@ -57,9 +57,6 @@ impl Graph {
             }
             let (start, end) = slots.block_range(block);
             let first = function.insts(block).find(|&inst| !function[inst].is_debug());
-            let is_prologue = |inst: Inst| {
-                function[inst].is_position() || rules::allocation(function).is_block_prologue(function, inst, None)
-            };
             let exits_early = data.successors.iter().any(|&next| function[next].is_entered_midway());
             blocks[block] = BlockFacts {
                 entry,
@@ -68,7 +65,8 @@ impl Graph {
                 end,
                 frequency: flow.frequency(block),
                 masks: masks_before(start)..masks_before(end),
-                has_prologue: first.is_some_and(is_prologue),
+                may_have_prologue: rules::allocation(function).has_block_prologues()
+                    || first.is_some_and(|inst| function[inst].is_position()),
                 last_split_point: (!exits_early)
                     .then(|| last_split_point(function, slots, &LiveRange::default(), block)),
             };
@@ -80,10 +78,13 @@ impl Graph {
         self[block].last_split_point.unwrap_or_else(|| last_split_point(&state.function, state.slots(), range, block))
     }
 
-    /// Whether a copy of `reg` at the top of a block would come after the instruction at `slot`.
-    pub fn is_in_prologue(&self, state: &State, reg: VirtReg, block: Block, slot: Slot) -> bool {
-        let top = || rules::allocation(&state.function).block_top(&state.function, block, reg).before;
-        self[block].has_prologue && top().is_some_and(|top| slot.earlier_instr(state.slots().of(top)))
+    /// Whether a copy at the top of a block might have to come after the instruction at `slot`.
+    pub fn is_in_prologue(&self, state: &State, block: Block, slot: Slot) -> bool {
+        let function = &state.function;
+        let first = || function.insts(block).find(|&inst| !function[inst].is_debug());
+        let top = || rules::allocation(function).block_top(function, block, None).before;
+        self[block].may_have_prologue
+            && top().is_some_and(|top| Some(top) != first() && slot.earlier_instr(state.slots().of(top)))
     }
 }
 

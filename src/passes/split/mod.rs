@@ -133,7 +133,7 @@ impl Splitter {
         if rec.allocations[reg].stage >= Stage::Split2 || worth::is_huge_constant(rec, reg) {
             return Vec::new();
         }
-        let subject = Subject { state: rec, graph: &self.graph, summary: &self.summary, reg };
+        let subject = Subject { state: rec, graph: &self.graph, summary: &self.summary };
         let isolation_cost = self.summary.isolation_cost(&self.graph);
         let rival =
             self.shaper.compact(subject, &allocator.flow.loops).map_or(Rival::Cost(isolation_cost), Rival::Compact);

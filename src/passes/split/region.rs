@@ -7,7 +7,7 @@ use super::interference::Busy;
 use super::placement::{Placer, Wish};
 use super::summary::{Summary, UseRecord};
 use crate::analysis::{Loops, Marks};
-use crate::mir::{Block, VirtReg};
+use crate::mir::Block;
 use crate::target::{Opcode, PhysReg};
 use crate::timeline::State;
 
@@ -54,7 +54,6 @@ pub struct Subject<'a> {
     pub state: &'a State,
     pub graph: &'a Graph,
     pub summary: &'a Summary,
-    pub reg: VirtReg,
 }
 
 /// Holds the region that was shaped last.
@@ -180,7 +179,7 @@ impl Subject<'_> {
 
 /// What a use record wants at its borders, and how many copies it needs even if it gets that.
 fn wishes_of(subject: Subject, record: &UseRecord, busy: Option<Busy>) -> Result<([Wish; 2], u64), Dropped> {
-    let Subject { state, graph, reg, .. } = subject;
+    let Subject { state, graph, .. } = subject;
     let ends_undefined = || {
         record.has_def
             && state
@@ -197,7 +196,7 @@ fn wishes_of(subject: Subject, record: &UseRecord, busy: Option<Busy>) -> Result
         } else if busy.first < record.first {
             entry = Wish::Spill;
         }
-        if entry != Wish::Register && graph.is_in_prologue(state, reg, record.block, record.first) {
+        if entry != Wish::Register && graph.is_in_prologue(state, record.block, record.first) {
             return Err(Dropped::Prologue);
         }
         copies += u64::from(entry != Wish::Register || busy.first < record.last);
@@ -224,7 +223,7 @@ fn enter_through_blocks(
     for &block in blocks {
         match busy(block) {
             None => free.push(block),
-            Some(_) if graph.is_in_prologue(subject.state, subject.reg, block, graph[block].start) => {
+            Some(_) if graph.is_in_prologue(subject.state, block, graph[block].start) => {
                 return Err(Dropped::Prologue);
             }
             Some(busy) => {

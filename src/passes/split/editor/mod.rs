@@ -154,7 +154,7 @@ impl<'a> Editor<'a> {
     /// Copies into the remainder as early in a block as can be, and gives a product what is above.
     fn leave_at_top(&mut self, part: Part, block: Block) {
         let (function, start) = (&self.rec.function, self.graph[block].start);
-        let top = rules::allocation(function).block_top(function, block, self.products[REMAINDER].0);
+        let top = rules::allocation(function).block_top(function, block, Some(self.products[REMAINDER].0));
         if let Some(end) = self.copy_if_live(REMAINDER, start, top) {
             self.give(part, start, end);
         }
