@@ -2,9 +2,11 @@
 //! allocation keeps every value.
 
 mod definitions;
+mod guard;
 mod operands;
 mod structure;
 mod values;
 
+pub use guard::run_if_valid;
 pub use structure::{Fault, structure};
 pub use values::{Outcome, Verdict, values};

@@ -99,7 +99,7 @@ impl PassArguments {
 
 fn record(function: Function, chosen: Option<&[Pass]>) -> Timeline {
     let passes = chosen.map_or_else(|| passes::default_passes(&function), <[Pass]>::to_vec);
-    passes::run(function, &passes, &Plan::default())
+    crate::check::run_if_valid(function, &passes, &Plan::default())
 }
 
 /// Runs the passes to their end, which must not be a failure.

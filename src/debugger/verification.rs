@@ -20,7 +20,10 @@ pub(super) fn starts_allocator(event: &Event) -> bool {
 /// Whether the state must be sound after an event: between passes, and between two decisions of a pass that works
 /// in whole decisions.
 pub(super) fn leaves_whole_state(timeline: &Timeline, id: EventId) -> bool {
-    let Some(next) = timeline.events().get(id.index() + 1) else { return timeline.failure().is_none() };
+    // A failure leaves its pass half done, unless it is the refusal to start one.
+    let Some(next) = timeline.events().get(id.index() + 1) else {
+        return timeline.failure().is_none() || id.index() == 1;
+    };
     let Some(pass) = next.parent else { return true };
     let works_in_decisions = starts_allocator(&timeline[pass]) || starts_one_of(&timeline[pass], &[Pass::Coalescer]);
     timeline[pass].kind == Kind::PASS && (pass == id || (works_in_decisions && next.kind != Kind::UPDATE))

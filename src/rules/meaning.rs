@@ -9,6 +9,8 @@ use crate::target::{Opcode, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
+    /// Operand 0 gets the register at `source`, so the allocator may treat it as a `COPY`.
+    Copy { source: usize },
     /// Operand 0 gets `value`, sign-extended. With `stored_bits`, that operand is a stack slot.
     Constant { value: Operand, stored_bits: Option<u32> },
     /// Operand 0 gets the low bits of operand 1, extended. With `is_load`, operand 1 is a stack slot.
@@ -20,8 +22,31 @@ pub fn of(function: &Function, instr: &Instr) -> Option<Meaning> {
     match function.target.name() {
         "x86_64" | "i386" => x86(name, &instr.operands),
         "riscv64" | "riscv32" => riscv(function.target, name, &instr.operands),
+        "aarch64" => aarch64(function.target, name, &instr.operands),
+        "arm" => arm(name, instr),
         _ => None,
     }
+}
+
+fn is_reg_named(target: &Target, operand: Option<&Operand>, name: &str) -> bool {
+    operand.and_then(|operand| operand.reg()?.phys()).is_some_and(|reg| target.reg_name(reg) == name)
+}
+
+fn aarch64(target: &Target, name: &str, operands: &[Operand]) -> Option<Meaning> {
+    let zero = match name {
+        "ORRWrs" | "ORRWrr" => "wzr",
+        "ORRXrs" | "ORRXrr" => "xzr",
+        _ => return None,
+    };
+    let is_shifted = operands.get(3).and_then(Operand::imm).is_some_and(|shift| shift != 0);
+    (is_reg_named(target, operands.get(1), zero) && !is_shifted).then_some(Meaning::Copy { source: 2 })
+}
+
+fn arm(name: &str, instr: &Instr) -> Option<Meaning> {
+    let is_move = matches!(name, "MOVr" | "tMOVr" | "t2MOVr" | "VMOVS" | "VMOVD" | "VMOVRS" | "VMOVSR");
+    // Any further explicit register is the flags, which it then reads as a condition or sets.
+    let is_plain = instr.regs().skip(2).all(|(_, operand)| operand.reg == Reg::None || operand.is_implicit());
+    (is_move && is_plain).then_some(Meaning::Copy { source: 1 })
 }
 
 fn x86(name: &str, operands: &[Operand]) -> Option<Meaning> {
@@ -49,12 +74,20 @@ fn x86(name: &str, operands: &[Operand]) -> Option<Meaning> {
 }
 
 fn riscv(target: &Target, name: &str, operands: &[Operand]) -> Option<Meaning> {
-    let last = operands.get(2);
-    let immediate = last.and_then(Operand::imm);
-    let is_zero_register = || last.and_then(|last| last.reg()?.phys()).is_some_and(|reg| target.reg_name(reg) == "x0");
+    let immediate = operands.get(2).and_then(Operand::imm);
+    let is_zero = |index| is_reg_named(target, operands.get(index), "x0");
+    let register = |index: usize| operands.get(index)?.reg().map(|operand| (operand.reg, operand.sub));
+    let copy_of = |source| Some(Meaning::Copy { source });
     let (bits, is_signed, is_load) = match (name, immediate) {
+        ("ADDI", Some(0)) => return copy_of(1),
+        ("ADD" | "OR" | "XOR" | "SUB", _) if is_zero(2) => return copy_of(1),
+        ("ADD" | "OR" | "XOR", _) if is_zero(1) => return copy_of(2),
+        _ if name.starts_with("SH") && name.trim_end_matches("_UW").ends_with("ADD") && is_zero(1) => {
+            return copy_of(2);
+        }
+        _ if name.starts_with("FSGNJ_") && register(1) == register(2) => return copy_of(1),
         ("ADDIW", Some(0)) => (32, true, false),
-        ("ADD_UW", _) if is_zero_register() => (32, false, false),
+        ("ADD_UW", _) if is_zero(2) => (32, false, false),
         ("SEXT_H", _) => (16, true, false),
         ("ZEXT_H_RV32" | "ZEXT_H_RV64", _) => (16, false, false),
         ("SEXT_B", _) => (8, true, false),

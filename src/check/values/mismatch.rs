@@ -19,7 +19,8 @@ impl Checker<'_> {
             self.describe_expected(expected),
             self.describe_found(expected, found),
         );
-        if let Some(mover) = found.moved_at.or(goal.moved_at).and_then(|at| self.after.inst_at(at)) {
+        let moved_at = found.moved_at.or(goal.moved_at);
+        if let Some(mover) = moved_at.and_then(|at| self.after.inst_at(at)) {
             reason += &format!(", by way of {}", quote(after, mover));
         }
         if let Some(doubtful) = self.doubtful {
@@ -31,7 +32,7 @@ impl Checker<'_> {
         }
         // An instruction that seems gone may have been folded into one that looks like a plain reload.
         let is_unpaired = matches!(expected.value, Some((Value::Shared(index), _)) if !self.shared[index].is_kept);
-        if is_unpaired && !matches!(found.value, Some((Value::Undefined | Value::Initial(_), _))) {
+        if is_unpaired && moved_at.is_some() && !matches!(found.value, Some((Value::Undefined, _))) {
             return Verdict::unknown(reason, Some(reader.inst));
         }
         Verdict::wrong(reason, Some(reader.inst))

@@ -167,12 +167,17 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Constants and extensions, which an allocator may make with another opcode than the code before.
+    /// Copies, constants and extensions, which an allocator may make with another opcode than the code before.
     fn run_known_meaning(&mut self, inst: Inst) -> Option<()> {
         let (instr, at) = (&self.function[inst], self.position(inst));
         let meaning = meaning::of(self.function, instr)?;
         let slot = |index: usize| self.keys.spill_slot(instr.operands.get(index)?);
         match meaning {
+            Meaning::Copy { source } => {
+                let (to, from) = (instr.reg_at(0)?, instr.reg_at(source)?);
+                self.prepare_defs(inst);
+                self.write_move(&self.spans(to), at, &self.read_spans(from), self.read_position(inst, from));
+            }
             Meaning::Constant { value, stored_bits } => {
                 let result = match stored_bits {
                     Some(bits) => self.slot_spans(slot(0)?, bits),

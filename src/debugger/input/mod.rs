@@ -66,7 +66,7 @@ pub trait Source: Any {
 
     /// The cursor may be left anywhere.
     fn record(&self, passes: &[Pass], plan: &Plan) -> Timeline {
-        passes::run(self.start().function.clone(), passes, plan)
+        crate::check::run_if_valid(self.start().function.clone(), passes, plan)
     }
 
     /// Why other passes or a plan would change nothing, if the timeline is not regscope's own.

@@ -125,7 +125,7 @@ impl Screen {
         let module = session.file().module().and_then(|module| module.function(index).ok());
         let cost = module.and_then(|function| {
             let passes = crate::passes::default_passes(&function);
-            let timeline = crate::passes::run(function, &passes, &Plan::default());
+            let timeline = crate::check::run_if_valid(function, &passes, &Plan::default());
             timeline.failure().is_none().then(|| final_cost(&timeline).total().cost)
         });
         self.function_costs.insert(index, cost);

@@ -1,7 +1,9 @@
 //! Each kind of invalid MIR is found, at its instruction.
 
-use regscope::check::structure;
+use regscope::check::{run_if_valid, structure};
 use regscope::mir::Function;
+use regscope::passes::Pass;
+use regscope::timeline::Plan;
 
 use crate::reading::{PICK, PICK_ALLOCATED, file, function, x86};
 
@@ -68,4 +70,13 @@ fn blocks_must_agree_with_their_branches() {
 fn a_claim_to_be_ssa_is_checked() {
     let twice = function(&file("x86_64", "isSSA: true\n", "bb.0:\n%0:gr32 = MOV32ri 1\n%0 = MOV32ri 2"));
     assert_eq!(structure(&twice)[0].message, "%0 is defined a second time, but the function says `isSSA: true`");
+}
+
+#[test]
+fn no_pass_runs_on_invalid_code() {
+    let timeline = run_if_valid(x86("bb.0:\n$eax = COPY %9:gr32"), &[Pass::Greedy(None)], &Plan::default());
+    assert_eq!(
+        timeline.failure().unwrap().headline(timeline.state()),
+        "failed: the MIR is not valid: `$eax = COPY %9` in bb.0: %9 is read, but nothing defines it"
+    );
 }

@@ -297,3 +297,19 @@ fn a_dead_instruction_may_go_though_the_next_looks_the_same() {
     };
     allocation.is_wrong_with("$eax = POPCNT32rr $esi, implicit-def $eflags", "", "which is gone");
 }
+
+#[test]
+fn a_copy_in_disguise_may_go() {
+    let allocation = Allocation {
+        triple: "riscv64",
+        before: "bb.0:
+            liveins: $x10, $x11
+            %0:gpr = OR $x0, $x10
+            %0:gpr = ADDI %0, 0
+            PseudoRET implicit %0",
+        after: "bb.0:
+            liveins: $x10, $x11
+            PseudoRET implicit $x10",
+    };
+    allocation.is_wrong_with("implicit $x10", "implicit $x11", "the value that $x11 had on entry");
+}

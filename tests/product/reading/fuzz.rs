@@ -1,9 +1,12 @@
-//! Damaged files end in a function or an error, never a panic. `REGSCOPE_FUZZ_SEEDS=0..1000000` runs more.
+//! Damaged files end in a result or a message, never a panic.
+//! `REGSCOPE_FUZZ_SEEDS=0..1000000` runs more.
 
 use std::panic::catch_unwind;
 
 use regscope::check;
 use regscope::mir::{LoadOptions, Module};
+use regscope::passes::default_passes;
+use regscope::timeline::Plan;
 
 use super::random::Random;
 use super::{PICK, PICK_ALLOCATED, PICK_DUMP, code, print};
@@ -58,6 +61,10 @@ fn exercise(triple: &str, original: &str, text: &str) {
         check::structure(function).iter().for_each(|fault| drop(fault.describe(function)));
         check::values(original, function);
         check::values(function, original);
+        let plan = Plan { event_budget: 100_000, ..Plan::default() };
+        let timeline = check::run_if_valid(function.clone(), &default_passes(function), &plan);
+        let failure = timeline.failure().map(|failure| failure.headline(timeline.state())).unwrap_or_default();
+        assert!(!failure.contains("internal error"), "{failure}");
         let printed = print(function);
         let again = read(&printed).unwrap_or_else(|error| panic!("{error}"));
         assert_eq!(code(&again[0]), code(function));
