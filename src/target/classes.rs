@@ -171,6 +171,8 @@ impl Target {
 
     /// The largest sub-class of `whole` whose parts `index` all lie in `part`.
     pub fn matching_super_class(&self, whole: RegClass, part: RegClass, index: SubReg) -> Option<RegClass> {
+        // A mode may rule out parts that the tables have, as 32-bit x86 does the low byte of most registers.
+        let whole = self.sub_class_with_sub_reg(whole, index)?;
         first_common(self.projecting(whole, SubReg::NONE), self.projecting(part, index))
     }
 

@@ -207,3 +207,14 @@ fn reads_inside_a_bundle_follow_a_join() {
     let timeline = coalesce(X86, body);
     assert!(has(&timeline, "TEST32rr %1, %1") && !has(&timeline, "%0"));
 }
+
+#[test]
+fn a_register_is_not_inflated_past_those_that_have_a_low_byte() {
+    let body = "bb.0:
+  liveins: $eax
+  %0:gr32 = COPY $eax
+  %1:gr32_abcd = COPY %0
+  TEST8ri %1.sub_8bit, 1, implicit-def $eflags
+  RET 0";
+    assert_eq!(code(&coalesce("i386-linux-gnu", body))[0], "%1:gr32_abcd = COPY $eax");
+}

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use regscope::debugger::Session;
 use regscope::debugger::input::OpenOptions;
 use regscope::llvm::log::{FunctionLog, Index, LogError, is_log};
-use regscope::mir::LoadOptions;
+use regscope::mir::{Block, LoadOptions};
 use regscope::timeline::{EventId, Kind, Timeline};
 
 use crate::commands::say;
@@ -135,9 +135,9 @@ fn a_log_that_stops_before_any_decision_shows_its_code() {
 
 #[test]
 fn the_engine_agrees_with_the_log_until_the_log_is_changed() {
-    let (log, timeline) = read(up_to("RS_Split")).unwrap();
+    let (log, timeline) = read(LOG).unwrap();
     let comparison = log.compare(&timeline);
-    assert!(comparison.difference.is_none() && comparison.skipped.is_empty() && comparison.same > 40, "{comparison}");
+    assert!(comparison.difference.is_none() && comparison.skipped.is_empty() && comparison.same == 70, "{comparison}");
 
     let (log, timeline) = read(&LOG.replacen("assigning %12 to $ebp", "assigning %12 to $r13d", 1)).unwrap();
     let difference = log.compare(&timeline).difference.unwrap();
@@ -159,4 +159,16 @@ proptest! {
             timeline.goto(EventId(0));
         }
     }
+}
+
+#[test]
+fn blocks_keep_the_numbers_and_the_predecessors_that_break_ties() {
+    let text = up_to("********** REGISTER COALESCER").replace("bb.1", "bb.9");
+    let timeline = timeline(&text);
+    let function = &timeline.state().function;
+    let labels = |blocks: &[_]| blocks.iter().map(|&block: &Block| function[block].label).collect::<Vec<_>>();
+    assert_eq!(labels(&function.layout), [0, 9, 2, 3, 4]);
+    assert_eq!(labels(&function.blocks.keys().collect::<Vec<_>>()), [0, 2, 3, 4, 9]);
+    assert_eq!(labels(&function[function.layout[4]].predecessors), [2, 4]);
+    assert_eq!(labels(&function[function.layout[3]].predecessors), [4, 9]);
 }

@@ -20,7 +20,7 @@ pub const RULES: &[Rule] = &[
     ("not queueing unused  ", |replay, rest| replay.drop_unused(rest)),
     ("Dropping unused ", |replay, rest| replay.drop_unused(rest)),
     ("Inflated ", |replay, rest| replay.inflated_product(rest)),
-    ("Trying to reconcile hints for: ", |replay, _| Some(replay.end_decision())),
+    ("Trying to reconcile hints for: ", |replay, _| replay.begin_phase()),
 ];
 
 const STAGES: [(&str, Stage); 6] = [
@@ -68,19 +68,25 @@ impl Replay<'_, '_> {
     fn assign(&mut self, rest: &str) -> Option<()> {
         let (reg, register) = self.placement(rest, " to ")?;
         self.end_step();
+        self.eviction = None;
         // Outside a selection, only hint recolouring moves a register.
         let last = &self.rec.events()[self.rec.now().index()];
         if self.decision.is_none() && last.kind == Kind::UNASSIGN && last.subject == Value::Virt(reg) {
             let from = last.get("register").clone();
             self.rec.event(Kind::HINT_RECOLOR, reg).fact("from", from).fact("register", register);
+        } else {
+            self.rec.event(Kind::ASSIGN, reg).fact("register", register);
         }
-        self.rec.event(Kind::ASSIGN, reg).fact("register", register);
         self.rec.edit_allocation(reg, |allocation| allocation.assigned = Some(register));
         Some(())
     }
 
     fn unassign(&mut self, rest: &str) -> Option<()> {
         let (reg, register) = self.placement(rest, " from ")?;
+        // LLVM also says that it evicts when it takes a cheaper register that is free, so a victim begins the event.
+        if let Some(emptied) = self.eviction.take() {
+            self.step = Some(self.rec.event(Kind::EVICT, self.selected).fact("register", emptied).nest());
+        }
         let eviction = self.step.filter(|step| self.rec.events()[step.index()].kind == Kind::EVICT);
         let cascade = eviction.and(self.selected).map(|evictor| self.rec.allocations[evictor].cascade);
         eviction.into_iter().for_each(|eviction| _ = self.rec.fact_on(eviction, "victim", reg));
@@ -114,7 +120,7 @@ impl Replay<'_, '_> {
         let (register, rest) = self.physical(rest)?;
         let (reg, cascade) = (self.selected?, words::number(words::after(rest, "Cascade ")?)?.0);
         self.end_step();
-        self.step = Some(self.rec.event(Kind::EVICT, reg).fact("register", register).nest());
+        self.eviction = Some(register);
         self.rec.edit_allocation(reg, |allocation| allocation.cascade = cascade);
         Some(())
     }

@@ -28,7 +28,7 @@ pub const RULES: &[Rule] = &[
     ("extended: ", |replay, rest| replay.result(rest)),
     ("trimmed:  ", |replay, rest| replay.result(rest)),
     ("Trivial!", |replay, _| replay.erase_copy()),
-    ("Trying to inflate ", |replay, _| Some(replay.end_decision())),
+    ("Trying to inflate ", |replay, _| replay.begin_phase()),
     ("", |replay, line| replay.inflated(line)),
     ("", |replay, line| replay.begin_attempt(line)),
 ];

@@ -11,11 +11,12 @@ use crate::passes::{self, Pass};
 use crate::timeline::{Event, Kind, Plan, Recorder, State, Timeline, Value};
 
 /// The events that both sides record alike, and the facts that they must agree on.
-const DECISIONS: [(Kind, &[&str]); 8] = [
+const DECISIONS: [(Kind, &[&str]); 9] = [
     (Kind::JOIN, &["into"]),
     (Kind::SELECT, &[]),
     (Kind::ASSIGN, &["register"]),
     (Kind::EVICT, &["register"]),
+    (Kind::HINT_RECOLOR, &["register"]),
     (Kind::DEFER, &[]),
     (Kind::SPLIT, &[]),
     (Kind::SPILL, &[]),
@@ -60,7 +61,7 @@ impl FunctionLog {
             let logged = self.replay(start.clone(), position..position + 1);
             let pass = limited_like(pass, &logged, &start);
             let own = Recorder::record(State::new(start.function.clone()), &Plan::default(), |rec| {
-                passes::run_on(rec, &[pass.clone()])
+                passes::run_on(rec, std::slice::from_ref(&pass))
             });
             let mut names = Names { start: &start, new: FxHashMap::default() };
             let mut own_decisions = decisions(&own);
@@ -105,7 +106,10 @@ fn limited_like(pass: &Pass, logged: &Timeline, start: &State) -> Pass {
 }
 
 fn decisions(timeline: &Timeline) -> impl Iterator<Item = (u32, &Event)> {
-    (0..).zip(timeline.events()).filter(|(_, event)| DECISIONS.iter().any(|&(kind, _)| kind == event.kind))
+    // The log has no line for a split that is weighed and not made.
+    let is_decision =
+        |event: &Event| *event.get("declined") == Value::None && DECISIONS.iter().any(|&(kind, _)| kind == event.kind);
+    (0..).zip(timeline.events()).filter(move |(_, event)| is_decision(event))
 }
 
 /// The log does not tell which number the next register gets, so new ones are paired as they first come up.

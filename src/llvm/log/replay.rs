@@ -8,6 +8,7 @@ use super::{allocating, coalescing, rewriting, spilling, splitting, words};
 use crate::analysis::Slot;
 use crate::mir::{Inst, ReadError, RegKind, StackSlot, VirtReg};
 use crate::passes::Pass;
+use crate::target::PhysReg;
 use crate::timeline::{EventId, Fact, Failure, Kind, Recorder, State};
 
 /// The start of a line, and what to do with the rest. A line that it gives up on stays visible as text.
@@ -37,6 +38,8 @@ pub struct Replay<'a, 'l> {
     pub selected: Option<VirtReg>,
     /// The selection has gone past the search for a free register.
     pub is_staged: bool,
+    /// The register that the selection is about to empty.
+    pub eviction: Option<PhysReg>,
     /// The register that new ones are made from.
     pub parent: Option<VirtReg>,
     /// For each component that has yet to be named, the register that it comes from.
@@ -73,6 +76,7 @@ impl<'l> Replay<'_, 'l> {
             copy: None,
             selected: None,
             is_staged: false,
+            eviction: None,
             parent: None,
             components: Vec::new(),
             unmoved: Vec::new(),
@@ -116,7 +120,14 @@ impl<'l> Replay<'_, 'l> {
             self.rec.end(decision);
         }
         (self.selected, self.parent, self.stack, self.is_staged) = (None, None, None, false);
+        self.eviction = None;
         self.components.clear();
+    }
+
+    /// For a line that opens a closing phase of the pass, which belongs to no decision.
+    pub fn begin_phase(&mut self) -> Option<()> {
+        self.end_decision();
+        Some(())
     }
 
     pub fn attach_candidates(&mut self, event: EventId) {

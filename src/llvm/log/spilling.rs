@@ -20,7 +20,7 @@ pub const RULES: &[Rule] = &[
     ("spill: ", |replay, rest| replay.store(rest)),
     ("hoisted: ", |replay, rest| replay.hoisted_store(rest)),
     ("Coalescing stack access: ", |replay, rest| replay.needless_access(rest)),
-    ("For Slot", |replay, _| Some(replay.end_decision())),
+    ("For Slot", |replay, _| replay.begin_phase()),
     // The reader of a clone is shown with no word before it.
     ("", |replay, line| replay.rewrite_user(line)),
 ];

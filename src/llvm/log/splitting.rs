@@ -38,23 +38,19 @@ impl Replay<'_, '_> {
         let cost = |key| {
             words::after(rest, key)?.split([',', ' ']).next()?.parse::<f64>().ok().filter(|cost| cost.is_finite())
         };
-        let mut facts = vec![Fact::new("register", register, self.rec)];
-        for (key, cost) in [("static_cost", cost("static = ")), ("cost", cost("total = "))] {
-            facts.extend(cost.map(|cost| Fact::new(key, cost, self.rec)));
-        }
-        let outcomes = ["no positive bundles", "worse than", "no bundles", "cannot spill all"];
-        facts.extend(
-            outcomes
-                .into_iter()
-                .find(|it| rest.contains(it))
-                .map(|it| Fact::new("outcome", if it == "worse than" { "too costly" } else { it }, self.rec)),
-        );
-        self.candidates.push(facts);
+        let verdict = match (cost("total = "), cost("static = ").filter(|_| rest.contains("worse than"))) {
+            (Some(cost), _) => Fact::new("cost", cost, self.rec),
+            (None, Some(least)) => Fact::new("at_least", least, self.rec),
+            (None, None) => Fact::new("dropped", rest.to_owned(), self.rec),
+        };
+        self.candidates.push(vec![Fact::new("register", register, self.rec), verdict]);
         Some(())
     }
 
     fn begin_region_split(&mut self, rest: &str) -> Option<()> {
-        self.begin_split(if self.is_staged { "region" } else { "hint" })?;
+        // A split during the search for a free register is around the hint alone, or avoids a callee-saved one.
+        let early = if self.candidates.len() == 1 { "hint" } else { "callee-saved" };
+        self.begin_split(if self.is_staged { "region" } else { early })?;
         if let Some((register, _)) = self.physical(rest) {
             self.rec.fact_on(self.step?, "winner", register);
         }
@@ -153,12 +149,14 @@ impl Replay<'_, '_> {
     /// `%bb.3\t448r:1\t%37:gr32 = ADD32rr ...`
     fn rewrite_operand(&mut self, rest: &str) -> Option<()> {
         let (number, instr) = self.numbered_instr(words::after(rest, "\t")?)?;
-        let is_new = self.user_of_parent(number)?.is_none();
-        let inst = self.update(number, instr)?;
-        if is_new {
-            self.reserved.remove(&self.rec.slots().of(inst));
-            self.rec.fact_on(self.step?, "instruction", inst);
+        if self.user_of_parent(number)?.is_some() {
+            return self.update(number, instr).map(drop);
         }
+        let event =
+            self.rec.event(Kind::SPLIT_COPY, instr.reg_at(0).map(|def| def.reg)).fact("from", self.parent).now();
+        let inst = self.update(number, instr)?;
+        self.reserved.remove(&self.rec.slots().of(inst));
+        self.rec.fact_on(event, "instruction", inst);
         Some(())
     }
 }

@@ -60,14 +60,15 @@ impl<'a> Reader<'a> {
         self.document.inferred_blocks.grow(self.function.blocks.len());
         // A dump lists every edge, so there a block without the list ends in a call that never returns.
         self.document.inferred_blocks.set_range(.., !self.is_dump);
-        let mut current: Option<Block> = None;
+        let (mut current, mut position) = (None, 0);
         // Where the `{` of the bundle being read stands.
         let mut open_bundle: Option<usize> = None;
         while !self.cursor.is_done() {
             self.cursor.skip_blanks();
             let slot = slot_number(&mut self.cursor);
             if self.cursor.sees("bb.") && open_bundle.is_none() {
-                let block = Block::new(current.map_or(0, |block| block.index() + 1));
+                let block = self.function.layout[position];
+                position += 1;
                 if let Some(slot) = slot {
                     self.function.given_slots.get_or_insert_default().blocks[block] = slot;
                 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
 use super::error::{Parsed, problem};
@@ -67,9 +68,11 @@ pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts) ->
     objects.into_iter().try_for_each(|(at, object)| reader.define_stack_object(at, object))?;
     reader.number_regs_in_order(code)?;
     reader.define_blocks(code)?;
+    reader.number_blocks_in_order();
     heading.into_iter().try_for_each(|line| reader.heading_line(line))?;
     reader.is_dump = true;
     reader.body(code)?;
+    reader.order_predecessors(code);
     for (word, property) in PROPERTY_WORDS {
         let is_stated = title.rsplit(':').next().is_some_and(|words| words.split(',').any(|w| w.trim() == word));
         reader.function.properties.set(property, is_stated);
@@ -117,6 +120,34 @@ impl<'a> Reader<'a> {
             }
         }
         numbers.into_iter().try_for_each(|(number, at)| self.numbered_reg(at, number).map(drop))
+    }
+
+    /// The same goes for blocks, of which those that split an edge have late numbers.
+    fn number_blocks_in_order(&mut self) {
+        let written = std::mem::take(&mut self.function.blocks);
+        let mut sorted: Vec<_> = written.iter().collect();
+        sorted.sort_by_key(|(_, data)| data.label);
+        for (position, data) in sorted {
+            let block = self.function.blocks.push(data.clone());
+            self.function.layout[position.index()] = block;
+            self.names.blocks.insert(data.label, block);
+        }
+    }
+
+    /// The order of a block's predecessors decides that of its merges, and only a comment tells it.
+    fn order_predecessors(&mut self, mut code: Cursor<'a>) {
+        let mut block = None;
+        let label = |text: &str| text.split(|it: char| !it.is_ascii_digit()).next()?.parse::<u32>().ok();
+        while !code.is_done() {
+            let (is_heading, line) = (starts_block(code), code.line());
+            let mut named = line.split("bb.").skip(1).filter_map(|rest| self.names.blocks.get(&label(rest)?).copied());
+            if is_heading {
+                block = named.next();
+            } else if let Some(block) = block.filter(|_| line.trim_start().starts_with("; predecessors:")) {
+                let positions: FxHashMap<_, _> = named.zip(0..).collect();
+                self.function.blocks[block].predecessors.sort_by_key(|it| positions.get(it).copied());
+            }
+        }
     }
 
     fn heading_line(&mut self, line: Cursor<'a>) -> Parsed<()> {

@@ -19,7 +19,8 @@ fn plain_code(function: &Function) -> Vec<String> {
 fn a_dump_has_the_code_of_the_mir() {
     let (dumped, written) = (dump(PICK_DUMP).function(0).unwrap(), function(PICK));
     assert_eq!(plain_code(&dumped), plain_code(&written));
-    assert_eq!(dumped.jump_tables, written.jump_tables);
+    let labels = |function: &Function| function.jump_tables[0].iter().map(|&it| function[it].label).collect::<Vec<_>>();
+    assert_eq!(labels(&dumped), labels(&written));
     assert_eq!(dumped.live_ins.len(), written.live_ins.len());
     assert_eq!(plain_code(&function(&reprint(&dump(PICK_DUMP)))), plain_code(&written));
 }
