@@ -122,7 +122,7 @@ impl Decoder {
                 *names = Names::of(&new);
                 Change::Whole(Box::new(State::new(new)))
             }
-            wire::Change::Register { .. } => return self.register(record),
+            wire::Change::Register(register) => return self.register(register),
             &wire::Change::NewBlock { block: label, position } => {
                 require(
                     position as usize <= function.layout.len() && !names.blocks.contains_key(&label),
@@ -321,8 +321,8 @@ impl Decoder {
         })
     }
 
-    fn register(&mut self, record: &wire::Change) -> Read<()> {
-        let wire::Change::Register { name, class, bank, r#type, hints, carried } = record else { return Ok(()) };
+    fn register(&mut self, record: &wire::Register) -> Read<()> {
+        let wire::Register { name, class, bank, r#type, hints, carried } = record;
         let function = &mut self.state.function;
         let bare = name.strip_prefix('%').ok_or("a register's name starts with %")?;
         let kind = match class {
@@ -384,5 +384,5 @@ impl Decoder {
 }
 
 fn entry_number(number: u32) -> Read<u32> {
-    require(number % 4 == 0, "a slot's number is a multiple of 4").map(|()| number)
+    require(number.is_multiple_of(4), "a slot's number is a multiple of 4").map(|()| number)
 }

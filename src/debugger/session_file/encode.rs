@@ -308,7 +308,14 @@ fn register(function: &Function, name: String, reg: VirtReg) -> wire::Change {
         RegKind::Generic { bank } => (None, text(bank)),
     };
     let hints = data.hints.iter().map(|&hint| function.show(hint)).collect();
-    wire::Change::Register { name, class, bank, r#type: text(data.low_level_type), hints, carried: text(data.carried) }
+    wire::Change::Register(Box::new(wire::Register {
+        name,
+        class,
+        bank,
+        r#type: text(data.low_level_type),
+        hints,
+        carried: text(data.carried),
+    }))
 }
 
 fn in_order(function: &Function, change: &Change) -> Option<wire::Change> {

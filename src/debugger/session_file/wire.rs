@@ -154,14 +154,7 @@ pub enum Value {
 pub enum Change {
     /// All else is forgotten, and the function is this MIR.
     Function(String),
-    Register {
-        name: String,
-        class: Option<String>,
-        bank: String,
-        r#type: String,
-        hints: Vec<String>,
-        carried: String,
-    },
+    Register(Box<Register>),
     NewBlock {
         block: Block,
         position: u32,
@@ -211,6 +204,17 @@ pub enum Change {
     Fixed(String, Vec<(Slot, Slot)>),
     Allocation(Box<Allocation>),
     Withheld(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Register {
+    pub name: String,
+    /// None for a GlobalISel register, which has a bank and a type instead.
+    pub class: Option<String>,
+    pub bank: String,
+    pub r#type: String,
+    pub hints: Vec<String>,
+    pub carried: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
