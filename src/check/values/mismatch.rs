@@ -23,6 +23,9 @@ impl Checker<'_> {
         if let Some(mover) = moved_at.and_then(|at| self.after.inst_at(at)) {
             reason += &format!(", by way of {}", quote(after, mover));
         }
+        if goal.claim.may_be_commuted {
+            return Verdict::unknown(format!("unless its inputs were swapped, {reason}"), Some(reader.inst));
+        }
         if let Some(doubtful) = self.doubtful {
             let reason = format!(
                 "cannot tell whether {} or a like one was deleted; if not this, {reason}",

@@ -90,6 +90,7 @@ impl Checker<'_> {
         let (before, after) = (self.before.function, self.after.function);
         let fixed = before[old].regs().filter(|(_, operand)| operand.is_implicit() && operand.phys().is_some());
         let operands = mapping.iter().map(|(index, counterpart)| (*index, Some(counterpart)));
+        let may_be_commuted = Shapes { before: &self.before, after: &self.after, old, new }.may_be_commuted();
         let mut claims = Vec::new();
         for (index, counterpart) in operands.chain(fixed.map(|(index, _)| (index, None))) {
             let operand = &before[old].operands[index];
@@ -105,7 +106,8 @@ impl Checker<'_> {
                 None => *operand,
             };
             let reader = Reader { inst: new, place, expected: *operand };
-            let claim = |span, found| Claim { blocks, expected: Point { span, at: old_at }, found, reader };
+            let claim =
+                |span, found| Claim { blocks, expected: Point { span, at: old_at }, found, reader, may_be_commuted };
             let found = match counterpart {
                 Some(counterpart) => self.counterpart_storage(new, counterpart, storage::width(&wanted))?,
                 None => Some(wanted.clone()),

@@ -20,6 +20,8 @@ pub struct Claim {
     pub expected: Point,
     pub found: Found,
     pub reader: Reader,
+    /// Whether the reader may have had its inputs swapped in a way that cannot be followed.
+    pub may_be_commuted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -7,7 +7,7 @@ use super::movable::explicit;
 use super::program::Program;
 use crate::mir::{Inst, Instr, Operand, RegOperand};
 use crate::rules::meaning;
-use crate::target::Opcode;
+use crate::target::{Fold, Opcode, OpcodeFlags};
 
 /// What stands in the place of an operand.
 #[derive(Clone, Debug)]
@@ -52,6 +52,17 @@ impl Shapes<'_, '_> {
         found.into_iter().filter_map(|mapping| self.with_implicit_operands(mapping)).collect()
     }
 
+    /// Whether it was folded, and its immediate decides if two inputs may be swapped, as a truth table does.
+    pub fn may_be_commuted(&self) -> bool {
+        let (old, new) = self.instrs();
+        let inputs =
+            explicit(old).filter_map(|(_, operand)| operand.reg()).filter(|input| input.is_use() && !input.is_tied());
+        old.opcode != new.opcode
+            && self.before.function.info(self.old).has(OpcodeFlags::COMMUTABLE)
+            && old.operands.iter().any(|operand| operand.imm().is_some())
+            && inputs.count() > 1
+    }
+
     /// The mappings for the old instruction as `opcode`, with its explicit operands in `order`.
     fn in_order(&self, opcode: Opcode, order: &[usize]) -> Vec<Mapping> {
         let (target, (old, new)) = (self.before.function.target, self.instrs());
@@ -64,7 +75,7 @@ impl Shapes<'_, '_> {
             let reg = |position: usize| old.reg_at(*order.get(position)?).map(|operand| (operand.reg, operand.sub));
             reg(a).is_some() && reg(a) == reg(b)
         };
-        let gives_new = |fold: Option<&crate::target::Fold>| fold.is_some_and(|fold| fold.memory_opcode == new.opcode);
+        let gives_new = |fold: Option<&Fold>| fold.is_some_and(|fold| fold.memory_opcode == new.opcode);
         let single = (0..order.len()).filter(|&position| gives_new(target.fold(opcode, position)));
         let mut found: Vec<_> =
             single.filter_map(|position| self.fold(order, &places, position..position + 1)).collect();

@@ -4,7 +4,7 @@ use regscope::check::{Outcome, Verdict, values};
 
 use crate::reading::{PICK, PICK_ALLOCATED, file, function};
 
-const SLOTS: &str = "stack:\n  - { id: 0, type: spill-slot, size: 8 }\n  - { id: 1, type: spill-slot, size: 8 }\n";
+const SLOTS: &str = "stack:\n  - { id: 0, type: spill-slot, size: 8 }\n  - { id: 1, type: spill-slot, size: 8 }\n  - { id: 2, type: spill-slot, size: 64 }\n";
 
 struct Allocation {
     triple: &'static str,
@@ -312,4 +312,23 @@ fn a_copy_in_disguise_may_go() {
             PseudoRET implicit $x10",
     };
     allocation.is_wrong_with("implicit $x10", "implicit $x11", "the value that $x11 had on entry");
+}
+
+#[test]
+fn inputs_that_an_immediate_may_let_swap_raise_no_alarm() {
+    let allocation = Allocation {
+        triple: "x86_64 -mcpu=skx",
+        before: "bb.0:
+            liveins: $zmm0, $zmm1, $zmm2
+            %1:vr512 = COPY $zmm1
+            %2:vr512 = COPY $zmm2
+            $zmm0 = VPTERNLOGDZrri $zmm0, %1, %2, 150",
+        after: "bb.0:
+            liveins: $zmm0, $zmm1, $zmm2
+            VMOVUPSZmr %stack.2, 1, $noreg, 0, $noreg, $zmm2
+            $zmm0 = VPTERNLOGDZrmi $zmm0, $zmm1, %stack.2, 1, $noreg, 0, $noreg, 150",
+    };
+    let (kept, swapped) =
+        ("$zmm2\n            $zmm0 = VPTERNLOGDZrmi $zmm0, $zmm1", "$zmm1\n$zmm0 = VPTERNLOGDZrmi $zmm0, $zmm2");
+    assert_eq!(allocation.with(kept, swapped).outcome, Outcome::Unknown);
 }
