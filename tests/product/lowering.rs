@@ -75,14 +75,14 @@ fn identical_phis_share_a_temporary_unless_the_hook_refuses() {
 #[test]
 fn a_vector_temporary_for_a_scalar_result_is_pointed_out() {
     let shared = with_reuse("phi-reuse-scalar-vector", PhiReuse::Always);
-    assert_eq!(copies(&shared, 2), ["%4 = COPY %5", "%3 = COPY %5"]);
+    assert_eq!(copies(&shared, 2), ["%3 = COPY %5", "%4 = COPY %5"]);
     assert_eq!(
         events(&shared, Kind::PHI_REUSE)[0].headline(shared.state()),
         "reuse %5:vgpr_32 of %3:vgpr_32 for %4:sreg_32? yes; the temporary's class has no register that suits this result"
     );
 
     let refused = with_reuse("phi-reuse-scalar-vector", PhiReuse::SameClass);
-    assert_eq!(copies(&refused, 2), ["%4 = COPY %6", "%3 = COPY %5"]);
+    assert_eq!(copies(&refused, 2), ["%3 = COPY %5", "%4 = COPY %6"]);
     let function = &refused.state().function;
     assert_eq!(function.show(function.class(function.virt_reg_by_number(6).unwrap())), "sreg_32");
 }
@@ -177,6 +177,13 @@ fn an_undefined_tied_source_is_only_renamed() {
     let timeline = run(case("tied-undef-twice"), "twoaddressinstruction");
     assert_eq!(block(&timeline, 0)[0], "%0 = XOR32rr undef %0, undef %1, implicit-def $eflags");
     assert!(events(&timeline, Kind::TIED_COPY).is_empty());
+}
+
+#[test]
+fn an_absent_tied_source_is_left_alone() {
+    let body = "bb.0:\n$v8 = PseudoVADD_VV_M1 $noreg, undef $v9, undef $v9, 4, 3, 3";
+    let timeline = run(function("riscv64-linux-gnu", body), "twoaddressinstruction");
+    assert_eq!(block(&timeline, 0), ["$v8 = PseudoVADD_VV_M1 $noreg, undef $v9, undef $v9, 4, 3, 3"]);
 }
 
 /// Lowers one block with the arguments `%0` and `%1`, and returns what follows their copies.

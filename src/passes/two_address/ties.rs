@@ -21,7 +21,8 @@ pub fn unsatisfied(rec: &mut Recorder, inst: Inst) -> Result<Ties, Failure> {
     let mut ties = Ties::new();
     for tie in all {
         let (def, source) = (rec.function[inst].reg(tie.def), rec.function[inst].reg(tie.source));
-        if def.reg == source.reg {
+        // A vector instruction may have `$noreg` for a source that it does not need.
+        if def.reg == source.reg || source.reg == Reg::None {
             continue;
         }
         if source.is_undef() && def.sub.is_none() {
