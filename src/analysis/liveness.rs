@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use super::calculator::read_slot;
 use super::{Calculator, Code, Dominators, Interval, LiveRange, Segment, Slot, Slots, UseLists};
@@ -51,6 +52,11 @@ impl Liveness {
         self.intervals[reg].as_deref()
     }
 
+    pub fn masks_between(&self, start: Slot, end: Slot) -> &[(Slot, Mask)] {
+        let from = &self.masks[self.masks.partition_point(|&(slot, _)| slot < start)..];
+        &from[..from.partition_point(|&(slot, _)| slot < end)]
+    }
+
     pub fn code<'a>(&'a self, function: &'a Function, uses: &'a UseLists) -> Code<'a> {
         Code { function, uses, slots: &self.slots, dominators: &self.dominators }
     }
@@ -79,7 +85,7 @@ impl PhysicalScan<'_> {
         if data.is_landing_pad {
             self.masks.extend(function.subtarget.landing_pad_mask().map(|mask| (top, Mask::Named(mask))));
         }
-        let mut defs = Vec::new();
+        let mut defs = SmallVec::<[_; 32]>::new();
         let mut last = None;
         for inst in function.insts(block).filter(|&inst| !function[inst].is_debug()) {
             let Some(slot) = slots.try_of(inst) else { continue };
@@ -98,7 +104,7 @@ impl PhysicalScan<'_> {
         }
     }
 
-    fn operands(&mut self, inst: Inst, slot: Slot, top: Slot, defs: &mut Vec<(RegUnit, Slot)>) {
+    fn operands(&mut self, inst: Inst, slot: Slot, top: Slot, defs: &mut SmallVec<[(RegUnit, Slot); 32]>) {
         let function = self.code.function;
         for operand in &function[inst].operands {
             match *operand {
@@ -106,7 +112,7 @@ impl PhysicalScan<'_> {
                 Operand::Reg(operand @ RegOperand { reg: Reg::Phys(reg), .. }) => {
                     let units = function.target.units(reg).iter().copied();
                     if operand.is_def() {
-                        defs.extend(units.map(|unit| (unit, slot.for_def(operand.is_early_clobber()))));
+                        units.for_each(|unit| defs.push((unit, slot.for_def(operand.is_early_clobber()))));
                     } else if operand.reads() {
                         let end = read_slot(&function[inst], operand, slot);
                         for unit in units.filter(|&unit| !function.subtarget.is_unit_reserved(unit)) {
@@ -128,6 +134,8 @@ impl PhysicalScan<'_> {
             Some(last) if last.start.same_instr(def) => last.start = last.start.min(def),
             last => {
                 last.into_iter().for_each(|last| last.end = last.end.min(def));
+                // A unit that is written at all is written often, by every call or comparison.
+                spans.reserve(if spans.is_empty() { 16 } else { 1 });
                 spans.push(Span { start: def, end: def.dead() });
             }
         }

@@ -71,6 +71,7 @@ impl Slots {
         let mut slots =
             Self { entries: Vec::with_capacity(function.instrs.len() + function.layout.len() + 1), ..Self::default() };
         slots.insts.resize(function.instrs.len());
+        slots.blocks.resize(function.blocks.len());
         let given = function.given_slots.as_ref();
         let mut above: Option<Block> = None;
         for &block in &function.layout {

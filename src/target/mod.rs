@@ -40,6 +40,8 @@ pub use subtarget::Subtarget;
 /// [`Subtarget`]. Every number means the same in all the targets of one description.
 pub struct Target {
     tables: &'static Tables,
+    /// The rules of a function are found by it, for nearly every operand.
+    name: &'static str,
     /// Which of the sets of operand classes applies.
     mode: usize,
     opcode_infos: Vec<OnceLock<Box<OpcodeInfo>>>,
@@ -62,6 +64,7 @@ impl Tables {
     fn target(&'static self, mode: usize) -> &'static Target {
         self.modes[mode].get_or_init(|| Target {
             tables: self,
+            name: triple::architecture(&self.triple),
             mode,
             opcode_infos: (0..self.opcodes.count()).map(|_| OnceLock::new()).collect(),
         })
@@ -72,7 +75,7 @@ impl Target {
     /// The architecture, as a triple spells it: `x86_64`, `aarch64`, `riscv64`, `riscv32`,
     /// `amdgcn`, `hexagon`, `powerpc64`, `arm` (Thumb too), `avr`, `i386`, or an imported one.
     pub fn name(&self) -> &str {
-        triple::architecture(&self.tables.triple)
+        self.name
     }
 
     /// The version of the LLVM that was described, such as `22.1.0`.

@@ -141,6 +141,11 @@ impl Recorder {
         self.uses.add(inst, index, instr.reg(index), instr.is_debug());
     }
 
+    /// Empties the use lists, for a pass that is about to take every virtual register out of the code.
+    pub fn forget_uses(&mut self) {
+        self.uses = UseLists::default();
+    }
+
     /// A copy of a use list, to walk while changing its operands.
     pub fn operands_of(&self, reg: VirtReg) -> SmallVec<[OperandRef; 8]> {
         SmallVec::from_slice(self.uses.operands(reg))

@@ -57,7 +57,9 @@ static NO_INTERVAL: LazyLock<Arc<Interval>> = LazyLock::new(Arc::default);
 
 impl State {
     pub fn new(function: Function) -> Self {
-        Self { function, live: Liveness::default(), allocations: SecondaryMap::new(), withheld: Vec::new() }
+        let mut allocations = SecondaryMap::new();
+        allocations.resize(function.virt_regs.len());
+        Self { function, live: Liveness::default(), allocations, withheld: Vec::new() }
     }
 
     /// Whether slots and intervals are being kept up to date. Passes before the coalescer keep none.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::statepoint;
 use super::union::{Occupant, Union, skip_while};
 use crate::analysis::{Interval, Segment, Slot};
-use crate::mir::{Mask, RegOperand, VirtReg};
+use crate::mir::{Function, Mask, RegOperand, VirtReg};
 use crate::target::{Opcode, PhysReg, RegUnit, Subtarget, Target};
 use crate::timeline::State;
 
@@ -134,13 +134,16 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    pub fn new(target: &'static Target) -> Self {
-        Self { target, unions: vec![Union::default(); target.unit_count()], entered: SecondaryMap::new() }
+    pub fn new(function: &Function) -> Self {
+        let mut entered = SecondaryMap::new();
+        entered.resize(function.virt_regs.len());
+        let unions = std::iter::repeat_with(Union::default).take(function.target.unit_count()).collect();
+        Self { target: function.target, unions, entered }
     }
 
     /// The matrix of the assignments in a state.
     pub fn of(state: &State) -> Self {
-        let mut matrix = Self::new(state.function.target);
+        let mut matrix = Self::new(&state.function);
         for reg in state.function.virt_regs.keys() {
             if let Some(register) = state.assigned(reg) {
                 matrix.enter(reg, state.interval(reg), register);

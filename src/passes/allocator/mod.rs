@@ -45,14 +45,16 @@ pub struct Allocator {
 
 impl Allocator {
     pub fn new(rec: &Recorder, is_greedy: bool, own_classes: Vec<bool>) -> Self {
+        let mut queued_by = SecondaryMap::new();
+        queued_by.resize(rec.function.virt_regs.len());
         Self {
             flow: Flow::compute(&rec.function),
-            matrix: Matrix::new(rec.function.target),
+            matrix: Matrix::new(&rec.function),
             parked: Vec::new(),
             is_greedy,
             own_classes,
             queue: Queue::default(),
-            queued_by: SecondaryMap::new(),
+            queued_by,
             staged_count: 0,
         }
     }

@@ -1,5 +1,7 @@
 //! The segments assigned to one register unit.
 
+use smallvec::SmallVec;
+
 use crate::analysis::{Segment, Slot};
 use crate::mir::VirtReg;
 
@@ -16,9 +18,9 @@ pub struct Occupant {
 /// Disjoint occupants in order, in chunks of which none is empty.
 #[derive(Clone, Default)]
 pub struct Union {
-    chunks: Vec<Vec<Occupant>>,
+    chunks: SmallVec<[Vec<Occupant>; 1]>,
     /// The last end in each chunk.
-    ends: Vec<Slot>,
+    ends: SmallVec<[Slot; 2]>,
     pub version: u32,
 }
 

@@ -7,9 +7,13 @@ use crate::mir::Block;
 use crate::target::{LaneMask, PhysReg};
 use crate::timeline::{Kind, Recorder};
 
+/// Room for this many spares most lists from growing.
+const USUAL_COUNT: usize = 12;
+
 /// Adds each assigned register to the blocks that its range enters.
 pub fn list(rec: &mut Recorder) {
     let mut entering = SecondaryMap::<Block, Vec<(PhysReg, LaneMask)>>::new();
+    entering.resize(rec.function.blocks.len());
     let slots = rec.slots();
     for reg in rec.function.virt_regs.keys().filter(|&reg| !rec.uses().is_unused(reg)) {
         let (Some(register), interval) = (rec.assigned(reg), rec.interval(reg)) else { continue };
@@ -22,7 +26,11 @@ pub fn list(rec: &mut Recorder) {
                 let (block, subs) = (slots.block_of(start), &interval.subs);
                 let lanes =
                     if subs.is_empty() { LaneMask::ALL } else { lanes_where(subs, |sub| sub.range.live_at(start)) };
-                entering[block].extend(lanes.any().then_some((register, lanes)));
+                if lanes.any() {
+                    let list = &mut entering[block];
+                    list.reserve(if list.is_empty() { USUAL_COUNT } else { 1 });
+                    list.push((register, lanes));
+                }
                 start = slots.block_end(block);
             }
         }

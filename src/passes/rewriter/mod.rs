@@ -23,6 +23,9 @@ pub fn run(rec: &mut Recorder) -> Result<(), Failure> {
     ensure_liveness(rec);
     live_ins::list(rec);
     let is_last = rec.function.virt_regs.keys().all(|reg| rec.assigned(reg).is_some() || rec.uses().is_unused(reg));
+    if is_last {
+        rec.forget_uses();
+    }
     let rewriter = Rewriter { is_last, matrix: OnceCell::new() };
     for position in 0..rec.function.layout.len() {
         let mut next = rec.function.first(rec.function.layout[position]);

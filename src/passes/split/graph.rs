@@ -2,7 +2,7 @@
 //!
 //! An edge bundle is a set of edges that must agree on where a value is, because they leave or enter one block.
 
-use std::ops::{Index, Range};
+use std::ops::Index;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
@@ -23,8 +23,8 @@ pub struct BlockFacts {
     pub start: Slot,
     pub end: Slot,
     pub frequency: u64,
-    /// Its part of the function's masks.
-    pub masks: Range<usize>,
+    /// In the layout.
+    pub position: u32,
     /// Whether something, such as a landing pad's label, can come to stand above any copy.
     may_have_prologue: bool,
     /// Unless it depends on the range.
@@ -33,6 +33,8 @@ pub struct BlockFacts {
 
 pub struct Graph {
     blocks: SecondaryMap<Block, BlockFacts>,
+    /// Where each block of the layout starts, and where the last ends.
+    pub borders: Vec<Slot>,
     /// The blocks that each bundle touches, in ascending order.
     pub bundles: PrimaryMap<Bundle, SmallVec<[Block; 4]>>,
     pub entry_frequency: u64,
@@ -48,7 +50,6 @@ impl Graph {
         let (bundle_of_port, count) = ports.into_classes();
         let mut bundles: PrimaryMap<Bundle, SmallVec<_>> = (0..count).map(|_| SmallVec::new()).collect();
         let mut blocks = SecondaryMap::with_capacity(function.blocks.len());
-        let masks_before = |point: Slot| state.live.masks.partition_point(|&(slot, _)| slot < point);
         for (block, data) in function.blocks.iter() {
             let [entry, exit] = [0, 1].map(|side| Bundle::new(bundle_of_port[2 * block.index() + side]));
             bundles[entry].push(block);
@@ -64,21 +65,27 @@ impl Graph {
                 start,
                 end,
                 frequency: flow.frequency(block),
-                masks: masks_before(start)..masks_before(end),
+                position: 0,
                 may_have_prologue: rules::allocation(function).has_block_prologues()
                     || first.is_some_and(|inst| function[inst].is_position()),
                 last_split_point: (!exits_early)
                     .then(|| last_split_point(function, slots, &LiveRange::default(), block)),
             };
         }
-        Self { blocks, bundles, entry_frequency: flow.entry_frequency() }
+        for (position, &block) in (0..).zip(&function.layout) {
+            blocks[block].position = position;
+        }
+        let borders = function.layout.iter().map(|&block| blocks[block].start).chain([slots.end()]).collect();
+        Self { blocks, borders, bundles, entry_frequency: flow.entry_frequency() }
     }
 
+    #[inline]
     pub fn last_split_point(&self, state: &State, range: &LiveRange, block: Block) -> Slot {
         self[block].last_split_point.unwrap_or_else(|| last_split_point(&state.function, state.slots(), range, block))
     }
 
     /// Whether a copy at the top of a block might have to come after the instruction at `slot`.
+    #[inline]
     pub fn is_in_prologue(&self, state: &State, block: Block, slot: Slot) -> bool {
         let function = &state.function;
         let first = || function.insts(block).find(|&inst| !function[inst].is_debug());

@@ -2,8 +2,8 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::graph::{BlockFacts, Graph};
-use crate::analysis::{Marks, Slot};
+use super::graph::Graph;
+use crate::analysis::Slot;
 use crate::mir::Block;
 use crate::passes::allocator::Matrix;
 use crate::target::PhysReg;
@@ -16,15 +16,24 @@ pub struct Busy {
     pub last: Slot,
 }
 
+impl Busy {
+    const NEVER: Self = Self { first: Slot::NONE, last: Slot(0) };
+}
+
+/// This many neighbouring blocks are looked up in one walk, which costs little more than a search for one of them.
+const RUN: usize = 16;
+
 #[derive(Clone, Default)]
 struct Known {
     version: (u32, usize),
-    blocks: Marks<Block, Option<Busy>>,
+    /// By position in the layout. Each run is worked out when it is first asked for.
+    runs: Vec<[Busy; RUN]>,
+    is_known: Vec<bool>,
 }
 
 /// Ranges that are split one after another mostly ask about the same blocks and registers.
 #[derive(Default)]
-pub struct InterferenceCache(SecondaryMap<PhysReg, Known>);
+pub struct InterferenceCache(SecondaryMap<PhysReg, Option<Box<Known>>>);
 
 impl InterferenceCache {
     pub fn of<'a>(
@@ -37,36 +46,58 @@ impl InterferenceCache {
         let units = state.function.target.units(register).iter();
         let version =
             units.fold((0, 0), |sums, &unit| (sums.0 + matrix.version(unit), sums.1 + state.live.fixed[unit].len()));
-        let known = &mut self.0[register];
+        let count = state.function.layout.len().div_ceil(RUN);
+        let unknown =
+            || Box::new(Known { version, runs: vec![[Busy::NEVER; RUN]; count], is_known: vec![false; count] });
+        let known = self.0[register].get_or_insert_with(unknown);
         if std::mem::replace(&mut known.version, version) != version {
-            known.blocks.clear();
+            known.is_known.fill(false);
         }
+        #[inline(always)]
         move |block| {
-            known.blocks.get(block).unwrap_or_else(|| {
-                let busy = look_up(state, matrix, &graph[block], register);
-                known.blocks.set(block, busy);
-                busy
-            })
+            let position = graph[block].position as usize;
+            let run = position / RUN;
+            if !known.is_known[run] {
+                known.is_known[run] = true;
+                let borders = &graph.borders[run * RUN..];
+                look_up(state, matrix, register, &borders[..borders.len().min(RUN + 1)], &mut known.runs[run]);
+            }
+            Some(known.runs[run][position % RUN]).filter(|busy| busy.first != Slot::NONE)
         }
     }
 }
 
-fn look_up(state: &State, matrix: &Matrix, block: &BlockFacts, register: PhysReg) -> Option<Busy> {
-    let mut busy = Busy { first: Slot::NONE, last: Slot(0) };
-    let mut cover = |first: Slot, last: Slot| busy = Busy { first: busy.first.min(first), last: busy.last.max(last) };
+/// Fills in the blocks that lie between `borders`.
+#[inline(never)]
+fn look_up(state: &State, matrix: &Matrix, register: PhysReg, borders: &[Slot], run: &mut [Busy; RUN]) {
+    *run = [Busy::NEVER; RUN];
+    let (start, end) = (borders[0], borders[borders.len() - 1]);
     for &unit in state.function.target.units(register) {
-        if let Some(first) = matrix.occupants_from(unit, block.start).next().filter(|first| first.start < block.end) {
-            let last = if first.end < block.end { matrix.last_occupant_before(unit, block.end) } else { None };
-            cover(first.start, last.unwrap_or(first).end);
-        }
+        cover(run, borders, matrix.occupants_from(unit, start).map(|occupant| (occupant.start, occupant.end)));
         let spans = &state.live.fixed[unit];
-        let from = &spans[spans.partition_point(|span| span.end <= block.start)..];
-        from.iter().take_while(|span| span.start < block.end).for_each(|span| cover(span.start, span.end));
+        cover(
+            run,
+            borders,
+            spans[spans.partition_point(|span| span.end <= start)..].iter().map(|span| (span.start, span.end)),
+        );
     }
-    let masks = state.live.masks[block.masks.clone()].iter();
-    let mut calls = masks.filter(|&&(_, mask)| state.function.clobbers(mask, register)).map(|&(slot, _)| slot);
-    if let Some(first) = calls.next() {
-        cover(first, calls.next_back().unwrap_or(first).dead());
+    let masks = state.live.masks_between(start, end).iter();
+    cover(
+        run,
+        borders,
+        masks.filter(|&&(_, mask)| state.function.clobbers(mask, register)).map(|&(slot, _)| (slot, slot.dead())),
+    );
+}
+
+/// Widens each block's entry by the spans that overlap the block. They are sorted, and none ends before the first.
+fn cover(run: &mut [Busy], borders: &[Slot], spans: impl Iterator<Item = (Slot, Slot)>) {
+    let (mut block, count) = (0, borders.len() - 1);
+    for (first, last) in spans.take_while(|&(first, _)| first < borders[count]) {
+        while borders[block + 1] <= first {
+            block += 1;
+        }
+        for (busy, _) in run[block..count].iter_mut().zip(&borders[block..]).take_while(|&(_, &top)| top < last) {
+            *busy = Busy { first: busy.first.min(first), last: busy.last.max(last) };
+        }
     }
-    (busy.first != Slot::NONE).then_some(busy)
 }

@@ -47,7 +47,7 @@ pub fn best_window(
     for register in order.iter() {
         gaps.weigh(state, matrix, summary, register);
         if claim.clobbered_at(state, register).is_some() {
-            gaps.block_calls(state.live.masks[block.masks.clone()].iter().map(|&(slot, _)| slot));
+            gaps.block_calls(state.live.masks_between(block.start, block.end).iter().map(|&(slot, _)| slot));
         }
         let (weights, count) = (&gaps.weights, gaps.weights.len());
         let (mut first, mut last, mut obstacle) = (0, 1, weights[0]);

@@ -3,7 +3,7 @@
 //! Each bundle leans one way or the other by its own biases and by the neighbours that it is linked to, and is
 //! judged again when one of those changes its mind. The result depends on the order, which is LLVM's.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 
 use super::graph::{Bundle, Graph};
 use crate::mir::Block;
@@ -34,6 +34,11 @@ struct Node {
     register_bias: u64,
     spill_bias: u64,
     links: Vec<(Bundle, u64)>,
+}
+
+/// Kept apart from the nodes, because this is all that neighbours look at.
+#[derive(Clone, Copy, Default)]
+struct Status {
     leaning: Leaning,
     is_touched: bool,
     is_waiting: bool,
@@ -41,7 +46,8 @@ struct Node {
 
 #[derive(Default)]
 pub struct Placer {
-    nodes: SecondaryMap<Bundle, Node>,
+    nodes: PrimaryMap<Bundle, Node>,
+    status: PrimaryMap<Bundle, Status>,
     touched: Vec<Bundle>,
     waiting: Vec<Bundle>,
     /// The bundles that have lately come to want a register.
@@ -52,16 +58,17 @@ pub struct Placer {
 
 impl Placer {
     pub fn reset(&mut self, graph: &Graph) {
-        for bundle in self.touched.drain(..) {
-            let node = &mut self.nodes[bundle];
-            node.links.clear();
-            *node = Node { links: std::mem::take(&mut node.links), ..Node::default() };
+        if self.nodes.is_empty() {
+            self.nodes = graph.bundles.keys().map(|_| Node::default()).collect();
+            self.status = graph.bundles.keys().map(|_| Status::default()).collect();
         }
+        self.touched.drain(..).for_each(|bundle| self.status[bundle] = Status::default());
         self.waiting.clear();
         self.dead_band = ((graph.entry_frequency + (1 << 12)) >> 13).max(1);
     }
 
     /// Adds a block's wishes at its entry and its exit, each `times` as strong as the block is frequent.
+    #[inline(always)]
     pub fn add_wishes(&mut self, graph: &Graph, block: Block, wishes: [Wish; 2], times: u64) {
         let facts = &graph[block];
         for (bundle, wish) in [facts.entry, facts.exit].into_iter().zip(wishes) {
@@ -74,6 +81,7 @@ impl Placer {
     }
 
     /// Says that a block would need a copy if its two bundles disagreed.
+    #[inline(always)]
     pub fn add_link(&mut self, graph: &Graph, block: Block) {
         let facts = &graph[block];
         if facts.entry != facts.exit {
@@ -96,7 +104,7 @@ impl Placer {
         self.frontier.clear();
         for _ in 0..EVALUATIONS_PER_BUNDLE * graph.bundles.len() {
             let Some(bundle) = self.waiting.pop() else { return };
-            self.nodes[bundle].is_waiting = false;
+            self.status[bundle].is_waiting = false;
             self.evaluate(bundle);
         }
     }
@@ -106,40 +114,35 @@ impl Placer {
     }
 
     pub fn wants_register(&self, bundle: Bundle) -> bool {
-        self.nodes[bundle].leaning == Leaning::Register
+        self.status[bundle].leaning == Leaning::Register
     }
 
     pub fn region(&self) -> impl Iterator<Item = Bundle> {
         self.touched.iter().copied().filter(|&bundle| self.wants_register(bundle))
     }
 
+    #[inline(always)]
     fn touch(&mut self, graph: &Graph, bundle: Bundle) -> &mut Node {
-        self.wake(bundle);
-        let node = &mut self.nodes[bundle];
-        if !std::mem::replace(&mut node.is_touched, true) {
-            self.touched.push(bundle);
-            if graph.bundles[bundle].len() > MANY_BLOCKS {
-                node.spill_bias = graph.entry_frequency / 16;
-            }
-        }
-        node
-    }
-
-    fn wake(&mut self, bundle: Bundle) {
-        if !std::mem::replace(&mut self.nodes[bundle].is_waiting, true) {
+        let (status, node) = (&mut self.status[bundle], &mut self.nodes[bundle]);
+        if !std::mem::replace(&mut status.is_waiting, true) {
             self.waiting.push(bundle);
         }
+        if !std::mem::replace(&mut status.is_touched, true) {
+            self.touched.push(bundle);
+            node.links.clear();
+            node.register_bias = 0;
+            node.spill_bias = if graph.bundles[bundle].len() > MANY_BLOCKS { graph.entry_frequency / 16 } else { 0 };
+        }
+        node
     }
 
     fn evaluate(&mut self, bundle: Bundle) {
         let node = &self.nodes[bundle];
         let (mut register, mut spill) = (node.register_bias, node.spill_bias);
         for &(neighbour, weight) in &node.links {
-            match self.nodes[neighbour].leaning {
-                Leaning::Register => register = register.saturating_add(weight),
-                Leaning::Spill => spill = spill.saturating_add(weight),
-                Leaning::Undecided => {}
-            }
+            let theirs = self.status[neighbour].leaning;
+            register = register.saturating_add(weight * u64::from(theirs == Leaning::Register));
+            spill = spill.saturating_add(weight * u64::from(theirs == Leaning::Spill));
         }
         let leaning = if spill >= register.saturating_add(self.dead_band) {
             Leaning::Spill
@@ -148,17 +151,17 @@ impl Placer {
         } else {
             Leaning::Undecided
         };
-        let before = std::mem::replace(&mut self.nodes[bundle].leaning, leaning);
+        let before = std::mem::replace(&mut self.status[bundle].leaning, leaning);
         if (before == Leaning::Register) == (leaning == Leaning::Register) {
             return;
         }
         if leaning == Leaning::Register {
             self.frontier.push(bundle);
         }
-        for index in 0..self.nodes[bundle].links.len() {
-            let (neighbour, _) = self.nodes[bundle].links[index];
-            if self.nodes[neighbour].leaning != leaning {
-                self.wake(neighbour);
+        for &(neighbour, _) in &node.links {
+            let status = &mut self.status[neighbour];
+            if status.leaning != leaning && !std::mem::replace(&mut status.is_waiting, true) {
+                self.waiting.push(neighbour);
             }
         }
     }

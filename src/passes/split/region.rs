@@ -108,10 +108,8 @@ impl Shaper {
             charge(record.block, (0..2).filter(disagrees).count() as u64);
         }
         for &block in &self.through {
-            match inside(block) {
-                [true, true] if busy(block).is_some() => charge(block, 2),
-                [entry, exit] => charge(block, u64::from(entry != exit)),
-            }
+            let [entry, exit] = inside(block);
+            charge(block, u64::from(entry != exit) + 2 * u64::from(entry & exit & busy(block).is_some()));
         }
         Ok(cost)
     }
@@ -158,8 +156,11 @@ impl Shaper {
                 if spent >= GROWTH_BUDGET {
                     return Err(Dropped::TooComplex);
                 }
-                let is_new = |&&block: &&Block| summary.through.contains(block) && self.collected.insert(block);
-                self.through.extend(blocks.iter().filter(is_new));
+                for &block in blocks {
+                    if summary.through.contains(block) && self.collected.insert(block) {
+                        self.through.push(block);
+                    }
+                }
             }
             if self.through.len() == known {
                 return self.placer.region().next().map(drop).ok_or(Dropped::NoRegion);
