@@ -71,7 +71,7 @@ impl Placer {
     #[inline(always)]
     pub fn add_wishes(&mut self, graph: &Graph, block: Block, wishes: [Wish; 2], times: u64) {
         let facts = &graph[block];
-        for (bundle, wish) in [facts.entry, facts.exit].into_iter().zip(wishes) {
+        for (bundle, wish) in [(facts.entry, wishes[0]), (facts.exit, wishes[1])] {
             if wish != Wish::Nothing {
                 let node = self.touch(graph, bundle);
                 let bias = if wish == Wish::Register { &mut node.register_bias } else { &mut node.spill_bias };

@@ -1,7 +1,5 @@
 //! Costing a region: where a range could stay in one register, and what the copies around that would cost.
 
-use smallvec::SmallVec;
-
 use super::graph::{Bundle, Graph};
 use super::interference::Busy;
 use super::placement::{Placer, Wish};
@@ -97,19 +95,21 @@ impl Shaper {
         bound: u64,
     ) -> Result<u64, Dropped> {
         let mut cost = self.weigh_uses(subject, &mut busy, bound)?;
-        self.grow(subject, |placer, blocks| enter_through_blocks(subject, placer, blocks, &mut busy))?;
+        let mut are_busy = Vec::with_capacity(subject.summary.through_count);
+        self.grow(subject, |placer, blocks| enter_through_blocks(subject, placer, blocks, &mut busy, &mut are_busy))?;
         let graph = subject.graph;
-        let inside =
-            |block: Block| [graph[block].entry, graph[block].exit].map(|side| self.placer.wants_register(side));
+        let inside = |block: Block| {
+            [self.placer.wants_register(graph[block].entry), self.placer.wants_register(graph[block].exit)]
+        };
         let mut charge = |block: Block, copies: u64| cost = cost.saturating_add(copies * graph[block].frequency);
         for (record, wishes) in subject.summary.records.iter().zip(&self.wishes) {
             let (inside, live) = (inside(record.block), [record.live_in, record.live_out]);
             let disagrees = |&side: &usize| live[side] && inside[side] != (wishes[side] == Wish::Register);
             charge(record.block, (0..2).filter(disagrees).count() as u64);
         }
-        for &block in &self.through {
+        for (&block, is_busy) in self.through.iter().zip(are_busy) {
             let [entry, exit] = inside(block);
-            charge(block, u64::from(entry != exit) + 2 * u64::from(entry & exit & busy(block).is_some()));
+            charge(block, u64::from(entry != exit) + 2 * u64::from(entry & exit & is_busy));
         }
         Ok(cost)
     }
@@ -213,33 +213,44 @@ fn wishes_of(subject: Subject, record: &UseRecord, busy: Option<Busy>) -> Result
     Ok(([entry, exit], copies))
 }
 
+/// Tells the placer of blocks without uses, and notes in `are_busy` which have interference.
 fn enter_through_blocks(
     subject: Subject,
     placer: &mut Placer,
     blocks: &[Block],
     busy: &mut impl FnMut(Block) -> Option<Busy>,
+    are_busy: &mut Vec<bool>,
 ) -> Result<(), Dropped> {
     let graph = subject.graph;
-    let (mut free, mut taken) = (SmallVec::<[Block; BATCH]>::new(), SmallVec::<[(Block, [Wish; 2]); BATCH]>::new());
+    let (mut free, mut free_count) = ([blocks[0]; BATCH], 0);
+    let (mut taken, mut taken_count) = ([(blocks[0], [Wish::Nothing; 2]); BATCH], 0);
+    let link = |placer: &mut Placer, batch: &[Block]| batch.iter().for_each(|&block| placer.add_link(graph, block));
+    let wish = |placer: &mut Placer, batch: &[(Block, [Wish; 2])]| {
+        batch.iter().for_each(|&(block, wishes)| placer.add_wishes(graph, block, wishes, 1));
+    };
     for &block in blocks {
-        match busy(block) {
-            None => free.push(block),
-            Some(_) if graph.is_in_prologue(subject.state, block, graph[block].start) => {
+        let busy = busy(block);
+        are_busy.push(busy.is_some());
+        if let Some(busy) = busy {
+            if graph.is_in_prologue(subject.state, block, graph[block].start) {
                 return Err(Dropped::Prologue);
             }
-            Some(busy) => {
-                let is_forced = [busy.first <= graph[block].start, subject.blocks_exit(block, busy)];
-                taken.push((block, is_forced.map(|is_forced| if is_forced { Wish::MustSpill } else { Wish::Spill })));
+            let spill = |is_forced| if is_forced { Wish::MustSpill } else { Wish::Spill };
+            taken[taken_count] =
+                (block, [spill(busy.first <= graph[block].start), spill(subject.blocks_exit(block, busy))]);
+            taken_count = (taken_count + 1) % BATCH;
+            if taken_count == 0 {
+                wish(placer, &taken);
+            }
+        } else {
+            free[free_count] = block;
+            free_count = (free_count + 1) % BATCH;
+            if free_count == 0 {
+                link(placer, &free);
             }
         }
-        if taken.len() == BATCH {
-            taken.drain(..).for_each(|(block, wishes)| placer.add_wishes(graph, block, wishes, 1));
-        }
-        if free.len() == BATCH {
-            free.drain(..).for_each(|block| placer.add_link(graph, block));
-        }
     }
-    taken.into_iter().for_each(|(block, wishes)| placer.add_wishes(graph, block, wishes, 1));
-    free.into_iter().for_each(|block| placer.add_link(graph, block));
+    wish(placer, &taken[..taken_count]);
+    link(placer, &free[..free_count]);
     Ok(())
 }
