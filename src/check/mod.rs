@@ -7,6 +7,6 @@ mod operands;
 mod structure;
 mod values;
 
-pub use guard::run_if_valid;
+pub use guard::{invalidity, run_if_valid};
 pub use structure::{Fault, structure};
 pub use values::{Outcome, Verdict, values};

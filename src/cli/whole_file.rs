@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::{TargetArguments, print, tell};
 use crate::analysis::print_intervals;
+use crate::check::{invalidity, run_if_valid};
 use crate::debugger::explain::report::{FunctionReport, Report};
 use crate::debugger::input::{self, OpenOptions, Peeked, run_line_passes};
 use crate::debugger::text::{counted, find_function, harmless, json_line};
@@ -99,7 +100,7 @@ impl PassArguments {
 
 fn record(function: Function, chosen: Option<&[Pass]>) -> Timeline {
     let passes = chosen.map_or_else(|| passes::default_passes(&function), <[Pass]>::to_vec);
-    crate::check::run_if_valid(function, &passes, &Plan::default())
+    run_if_valid(function, &passes, &Plan::default())
 }
 
 /// Runs the passes to their end, which must not be a failure.
@@ -132,13 +133,16 @@ impl Run {
         let passes = self.passes.for_module(&module)?;
         let printed = ManuallyDrop::new(self.selection.map(&module, |function| {
             let mut text = String::with_capacity(96 * function.instrs.len() + 4096);
-            match passes.as_deref() {
-                Some([]) => function.print(&mut text),
-                passes => allocate(function, passes)?.state().function.print_like_llc(&mut text),
+            if passes.as_ref().is_some_and(Vec::is_empty) {
+                // Passes would refuse it; without them it is printed, but not as if it were sound.
+                function.print(&mut text);
+                return Ok((text, invalidity(&function).map(|fault| format!("{}: {fault}", function.name))));
             }
-            Ok(text)
+            allocate(function, passes.as_deref())?.state().function.print_like_llc(&mut text);
+            Ok((text, None))
         })?);
-        files::replace(&self.output, |out| module.write(out, printed.iter()))
+        printed.iter().filter_map(|(_, fault)| fault.as_ref()).take(SHOWN_ERRORS).for_each(|fault| tell("note", fault));
+        files::replace(&self.output, |out| module.write(out, printed.iter().map(|(text, _)| text)))
     }
 }
 
