@@ -172,3 +172,13 @@ fn blocks_keep_the_numbers_and_the_predecessors_that_break_ties() {
     assert_eq!(labels(&function[function.layout[4]].predecessors), [2, 4]);
     assert_eq!(labels(&function[function.layout[3]].predecessors), [4, 9]);
 }
+
+#[test]
+fn a_later_dump_forgets_the_stack_slots_that_it_lacks() {
+    let second_run = &up_to("Enqueuing %8")[LOG.find("********** GREEDY").unwrap()..];
+    let timeline = timeline(&format!("{}{second_run}", up_to("********** REWRITE")));
+    let state = timeline.state();
+    let allocation = |name| state.allocations[state.function.virt_reg_by_name(name).unwrap()];
+    assert_eq!(allocation("%36").stack, None);
+    assert_eq!(state.function.show(allocation("%37").assigned.unwrap()), "$ebp");
+}

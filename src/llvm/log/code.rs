@@ -6,7 +6,7 @@
 use super::replay::Replay;
 use super::words;
 use crate::analysis::{Interval, LiveRange, Segment, Slot, SlotChange, SlotNumber, SubRange, ValueId};
-use crate::mir::{Inst, Instr, Place, StackObject, StackSlot, VirtReg};
+use crate::mir::{Function, Inst, Instr, Place, StackObject, StackSlot, VirtReg};
 use crate::target::{LaneMask, PhysReg, RegClass};
 use crate::timeline::{Change, Kind, Recorder};
 
@@ -58,8 +58,7 @@ impl Replay<'_, '_> {
         for _ in 0..Some(missing).filter(|&missing| missing <= MOST_SKIPPED_STACK_SLOTS)? {
             self.rec.new_stack_object(StackObject { is_spill_slot: true, size, align, ..StackObject::default() });
         }
-        let mut objects = self.rec.function.frame.objects.iter().rev();
-        objects.find(|(_, object)| !object.is_fixed && object.number == number).map(|(slot, _)| slot)
+        numbered_stack_slot(&self.rec.function, number)
     }
 
     pub(super) fn instr(&mut self, text: &str) -> Option<Instr> {
@@ -166,6 +165,11 @@ impl Replay<'_, '_> {
         self.rec.event(Kind::WILL_ERASE, inst);
         self.rec.event(Kind::ERASE, inst).erase(inst);
     }
+}
+
+pub fn numbered_stack_slot(function: &Function, number: u32) -> Option<StackSlot> {
+    let mut objects = function.frame.objects.iter().rev();
+    objects.find(|(_, object)| !object.is_fixed && object.number == number).map(|(slot, _)| slot)
 }
 
 pub fn names(instr: &Instr, reg: VirtReg) -> bool {

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::coalescing::Copy;
+use super::code::numbered_stack_slot;
 use super::rewriting::PrintedBlock;
 use super::{allocating, coalescing, rewriting, spilling, splitting, words};
 use crate::analysis::Slot;
 use crate::mir::{Inst, ReadError, RegKind, StackSlot, VirtReg};
 use crate::passes::Pass;
 use crate::target::PhysReg;
-use crate::timeline::{EventId, Fact, Failure, Kind, Recorder, State};
+use crate::timeline::{Allocation, EventId, Fact, Failure, Kind, Recorder, State};
 
 /// The start of a line, and what to do with the rest. A line that it gives up on stays visible as text.
 pub type Rule = (&'static str, for<'a, 'l> fn(&mut Replay<'a, 'l>, &'l str) -> Option<()>);
@@ -172,7 +173,11 @@ pub fn take_dump(rec: &mut Recorder, dump: Result<State, ReadError>) {
             // Registers that an earlier pass has done with keep their class and their home.
             for (reg, data) in rec.function.virt_regs.iter() {
                 if state.function.virt_regs.get(reg).is_some_and(|shown| shown.kind == RegKind::UNSTATED) {
-                    (state.function.virt_regs[reg].kind, state.allocations[reg]) = (data.kind, rec.allocations[reg]);
+                    // A stack slot may be gone by now, as when scalar spills have moved into vector lanes.
+                    let number = rec.allocations[reg].stack.map(|slot| rec.function.frame.objects[slot].number);
+                    let stack = number.and_then(|number| numbered_stack_slot(&state.function, number));
+                    state.function.virt_regs[reg].kind = data.kind;
+                    state.allocations[reg] = Allocation { stack, ..rec.allocations[reg] };
                 }
             }
             rec.event(Kind::OPAQUE, "passes that the log does not trace").set_state(state);
