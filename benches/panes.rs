@@ -31,7 +31,7 @@ fn session() -> Session {
 }
 
 fn press(screen: &mut Headless, key: char) {
-    screen.send(&Event::Key(KeyCode::Char(key).into()));
+    screen.send(&Event::Key(if key == '\n' { KeyCode::Enter } else { KeyCode::Char(key) }.into()));
 }
 
 /// Times the last of `keys`. The others lead up to it, from the middle one of the events of a kind.
@@ -57,6 +57,12 @@ fn looking(bencher: Bencher, keys: &str) {
 #[divan::bench(args = ["s", "b", "n", "N", "f", "]", "w", "lw", "<", ">"], sample_count = 10, sample_size = 1)]
 fn allocating(bencher: Bencher, keys: &str) {
     time(bencher, Kind::SPILL, keys);
+}
+
+/// A text that is nowhere, so that every row is looked at.
+#[divan::bench(args = ["code", "events"], sample_count = 10, sample_size = 1)]
+fn searching_in_vain(bencher: Bencher, pane: &str) {
+    time(bencher, Kind::SPILL, if pane == "code" { "/nowhere\n" } else { "2/nowhere\n" });
 }
 
 /// The step that changes code, in each pass. Before the coalescer, liveness is computed for every position.

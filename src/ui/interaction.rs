@@ -20,7 +20,8 @@ use crate::debugger::text::harmless;
 use crate::debugger::{CommandError, Request, Result, Session};
 
 const STEP_PACE: Duration = Duration::from_millis(200);
-const REPLAY_PACE: Duration = Duration::from_millis(900);
+const REPLAY_PACE: Duration = Duration::from_millis(700);
+const READING_PACE: Duration = Duration::from_millis(2500);
 /// Work that takes longer than this shows progress.
 const PATIENCE: Duration = Duration::from_millis(120);
 const SPINNER: [char; 4] = ['◐', '◓', '◑', '◒'];
@@ -92,7 +93,11 @@ impl<'a> Interaction<'a> {
     /// The next event that matters, or none when it is time to play on or to work for the picker.
     fn wait(&mut self) -> io::Result<Option<Event>> {
         let screen = self.panes.screen.borrow();
-        let pace = screen.is_playing.then_some(if self.recording.is_some() { REPLAY_PACE } else { STEP_PACE });
+        let pace = screen.is_playing.then_some(match (&self.recording, &screen.answer) {
+            (None, _) => STEP_PACE,
+            (Some(_), None) => REPLAY_PACE,
+            (Some(_), Some(_)) => READING_PACE,
+        });
         let deadline =
             screen.uncosted_function(self.session).map(|_| Duration::ZERO).or(pace).map(|pace| Instant::now() + pace);
         let kind = |event: &Event| event.as_mouse_event().map(|mouse| mouse.kind);

@@ -118,7 +118,9 @@ pub fn event_in(text: &str) -> Option<EventId> {
 
 /// Whether a text holds what the user searched for, whatever the case. `%1` is not found in `%12`.
 pub fn holds(text: &str, wanted: &str) -> bool {
-    let (text, wanted) = (text.to_lowercase(), wanted.to_lowercase());
+    let Some(first) = wanted.bytes().next() else { return true };
+    let is_there = |at: usize| text.get(at..at + wanted.len()).is_some_and(|part| part.eq_ignore_ascii_case(wanted));
     let is_whole = |at: usize| !wanted.starts_with(['%', '$']) || word_length(&text[at..]) <= wanted.len();
-    text.match_indices(&wanted).any(|(at, _)| is_whole(at))
+    let mut starts = memchr::memchr2_iter(first.to_ascii_lowercase(), first.to_ascii_uppercase(), text.as_bytes());
+    starts.any(|at| is_there(at) && is_whole(at))
 }

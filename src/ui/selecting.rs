@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::listing::Row;
 use super::look::{Look, holds};
-use super::panes::events::Query;
+use super::panes::events::{self, Query};
 use super::screen::Screen;
 use super::view::{Pane, Subject};
 use crate::debugger::{Result, Session};
@@ -18,25 +18,24 @@ fn widest_class(function: &Function, reg: PhysReg) -> Option<RegClass> {
     holding.min_by_key(|&class| Reverse(function.subtarget.order(class).len()))
 }
 
-/// The class to show for code that has only physical registers: that of its first result.
+/// The class to show for code that has only physical registers: the largest among its first results.
 pub fn first_class(session: &Session) -> Option<RegClass> {
+    const SAMPLE: usize = 16;
     let function = &session.state().function;
     let results = function
         .all_insts()
         .filter(|&inst| function[inst].opcode != Opcode::BUNDLE)
         .filter_map(|inst| function[inst].reg_at(0));
-    results
-        .filter(|operand| operand.is_def() && !operand.is_implicit())
-        .find_map(|operand| widest_class(function, operand.phys()?))
+    let results = results.filter(|operand| operand.is_def() && !operand.is_implicit()).take(SAMPLE);
+    let classes = results.filter_map(|operand| widest_class(function, operand.phys()?));
+    classes.max_by_key(|&class| function.subtarget.order(class).len())
 }
 
 impl Screen {
     /// Selects what the event is about, and shows the place in the code.
     pub fn select_event(&mut self, session: &Session, id: EventId) {
         let (timeline, function) = (session.timeline(), &session.state().function);
-        let values = |id: EventId| {
-            std::iter::once(&timeline[id].subject).chain(timeline[id].facts.iter().map(|fact| &fact.value))
-        };
+        let values = |id: EventId| events::values(&timeline[id]);
         let mut subjects = timeline.ancestors(id).filter_map(|id| timeline[id].subject.virt());
         if let Some(reg) = subjects.find(|&reg| function.virt_regs.contains(reg)) {
             if self.marks.selection.virt != Some(reg) {

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::debugger::Session;
-use crate::timeline::{EventId, Kind, Value};
+use crate::mir::VirtRegName;
+use crate::timeline::{Event, EventId, IntoValue, Kind, Value};
 use crate::ui::canvas::Phrase;
 use crate::ui::look::{Look, holds};
 use crate::ui::theme;
@@ -21,9 +22,10 @@ impl<'a> Query<'a> {
     pub fn new(session: &'a Session, text: &'a str) -> Self {
         let mut query = Self { session, kinds: Vec::new(), mentions: Vec::new(), texts: Vec::new() };
         for word in text.split_whitespace() {
-            match (Kind::by_name(word), session.parse_virtual(word)) {
+            let reg = word.starts_with(['%', '$']).then(|| session.parse_register(word));
+            match (Kind::by_name(word), reg) {
                 (Some(kind), _) => query.kinds.push(kind),
-                (_, Ok(reg)) => query.mentions.push(Value::Virt(reg)),
+                (_, Some(Ok(reg))) => query.mentions.push(reg.into_value(session.state())),
                 _ => query.texts.push(word),
             }
         }
@@ -35,8 +37,33 @@ impl<'a> Query<'a> {
         let event = &self.session.timeline()[id];
         (self.kinds.is_empty() || self.kinds.contains(&event.kind))
             && self.mentions.iter().all(|value| event.mentions(value))
-            && self.texts.iter().all(|text| holds(&self.session.headline(id), text))
+            && self.texts.iter().all(|text| self.may_hold(id, text) && holds(&self.session.headline(id), text))
     }
+
+    /// Spares most events the making of a headline. A plain word is never part of a number, so it must be in the
+    /// template or in a name.
+    fn may_hold(&self, id: EventId, text: &str) -> bool {
+        let (event, function) = (&self.session.timeline()[id], &self.session.branch().names_at(id).function);
+        let is_plain = text.len() > 2
+            && text.starts_with(char::is_alphabetic)
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let may_be_in = |value: &Value| match *value {
+            Value::None | Value::Int(_) | Value::Slot(_) => false,
+            Value::Virt(reg) => {
+                function.virt_regs.get(reg).is_some_and(|data| matches!(data.name, VirtRegName::Named(_)))
+            }
+            Value::Phys(reg) => holds(function.target.reg_name(reg), text),
+            Value::Inst(at) => holds(function.target.opcode_name(at.opcode), text),
+            Value::Word(word) => holds(word, text),
+            _ => true,
+        };
+        !is_plain || holds(event.kind.info().headline, text) || values(event).any(may_be_in)
+    }
+}
+
+/// An event's subject and facts.
+pub fn values(event: &Event) -> impl Iterator<Item = &Value> {
+    std::iter::once(&event.subject).chain(event.facts.iter().map(|fact| &fact.value))
 }
 
 /// The events at the top, and within those that are open or lead to a selected one.

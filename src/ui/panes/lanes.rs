@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
+use super::events::values;
 use crate::analysis::{LiveRange, Slot};
 use crate::mir::{Inst, Reg, RegOperand, StackSlot, VirtReg};
 use crate::target::{LaneMask, PhysReg};
@@ -102,9 +103,11 @@ impl Look<'_> {
         }
         let timeline = self.session.timeline();
         for event in timeline.ancestors(self.selection.event).map(|id| &timeline[id]) {
-            let values = std::iter::once(&event.subject).chain(event.facts.iter().map(|fact| &fact.value));
             owners.extend(
-                values.filter_map(Value::virt).filter(|&reg| self.interval(reg).is_some()).map(|reg| self.whole(reg)),
+                values(event)
+                    .filter_map(Value::virt)
+                    .filter(|&reg| self.interval(reg).is_some())
+                    .map(|reg| self.whole(reg)),
             );
         }
         owners.extend(self.selection.phys.filter(|_| self.selection.subject == Subject::Physical).map(Owner::Physical));

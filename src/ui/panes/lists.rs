@@ -8,7 +8,7 @@ use crate::ui::look::Look;
 use crate::ui::theme;
 
 pub(super) const SPILL_HEADING: &str = "range      cost  in the end";
-pub(super) const QUEUE_HEADING: &str = "range    weight stage  class";
+pub(super) const QUEUE_HEADING: &str = "range     weight stage  class";
 
 fn height(listener: &Listener) -> usize {
     1 + listener.lines.len()
@@ -33,7 +33,7 @@ impl Look<'_> {
         let class = self.function.try_class(reg).map_or_else(String::new, |class| self.function.show(class));
         let weight = if allocation.weight.is_finite() { self.real(allocation.weight) } else { "∞".into() };
         self.name_column(reg)
-            .and(format!("{weight:>8} {:<6} ", allocation.stage.name()), theme::PLAIN)
+            .and(format!("{weight:>9} {:<6} ", allocation.stage.name()), theme::PLAIN)
             .and(class, theme::FAINT)
     }
 

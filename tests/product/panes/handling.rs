@@ -57,6 +57,8 @@ fn events_are_filtered_searched_and_gone_to() {
     assert_eq!(kind_at_cursor(&screen), Kind::EVICT);
     press(&mut screen, "\x1b/store\n\n");
     assert_eq!(kind_at_cursor(&screen), Kind::STORE);
+    press(&mut screen, "/xor64rm\n");
+    assert_shows(&screen, "finds the next match");
     press(&mut screen, "/no-such-thing\n");
     assert_shows(&screen, "`no-such-thing` is not in the events pane");
 }
