@@ -183,7 +183,7 @@ impl<'a> Node<'a> {
     /// The rest of the node from a field's value on.
     fn field(self, key: &str) -> Option<&'a str> {
         let starts_field =
-            |at: usize| self.text[..at].ends_with(['(', ' ']) && self.text[..at].matches('"').count() % 2 == 0;
+            |at: usize| self.text[..at].ends_with(['(', ' ']) && self.text[..at].matches('"').count().is_multiple_of(2);
         let mut found = self.text.match_indices(key).filter(|&(at, _)| starts_field(at));
         found.find_map(|(at, _)| self.text[at + key.len()..].strip_prefix(": "))
     }

@@ -113,6 +113,10 @@ impl AllocationRules for Amdgpu {
         whole_wave.flatten().unwrap_or(Opcode::COPY)
     }
 
+    fn class_filters(&self) -> &'static [&'static str] {
+        &["sgpr", "vgpr"]
+    }
+
     fn class_filter(&self, function: &Function, name: &str, class: RegClass) -> Option<bool> {
         match name {
             "sgpr" => Some(is_scalar(function, class)),

@@ -114,7 +114,7 @@ impl Value {
             Self::Text(text) => out.write_str(text),
             Self::Record(facts) => facts.iter().enumerate().try_for_each(|(index, fact)| {
                 let separator = if index == 0 { "" } else { ", " };
-                write!(out, "{separator}{} {}", fact.key, fact.value.show(state).to_string())
+                write!(out, "{separator}{} {}", fact.key, fact.value.show(state))
             }),
         })
     }

@@ -81,13 +81,17 @@ fn classes_and_reserved_registers_are_told_apart() {
 
 #[test]
 fn a_story_runs_from_the_weight_to_the_cost_and_leaves_the_cursor_alone() {
-    let mut session = open(&five_in_four());
-    let story = session.execute("why %1").unwrap().json();
+    let mut session = Session::example().unwrap();
+    let story = session.execute("why %13").unwrap().json();
     let reasons: Vec<_> =
         story["sentences"].as_array().unwrap().iter().map(|sentence| sentence["reason"].as_str().unwrap()).collect();
-    assert_eq!(reasons, ["input", "weight", "assign", "unassign", "none-free", "defer", "spill", "cost"]);
-    assert_eq!(story["sentences"][1]["facts"]["use"].as_array().unwrap().len(), 2);
-    assert_eq!(story["sentences"][7]["facts"]["cost"], 5.0);
+    assert_eq!(
+        reasons,
+        ["input", "weight", "assign", "unassign", "none-free", "defer", "split", "ends", "none-free", "cost"]
+    );
+    assert_eq!(story["sentences"][1]["facts"]["use"].as_array().unwrap().len(), 5);
+    assert_eq!(story["sentences"][6]["facts"]["winner"], "$rbp");
+    assert_eq!(story["sentences"][9]["facts"]["loads"], 2);
     assert_eq!(session.cursor().0, 0);
 }
 

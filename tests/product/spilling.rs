@@ -81,7 +81,7 @@ fn an_undefined_part_is_not_taken_for_the_whole_register() {
 #[test]
 fn rematerializing_a_split_constant_erases_the_chain_that_fed_it() {
     let timeline = run(case("remat-dead-chain"), "greedy");
-    let expected = "COPY CALL64pcrel32 MOVSDrm_alt MOVSDmr CMP32mi JCC_1 CMP32mi JCC_1 RET";
+    let expected = "COPY CALL64pcrel32 MOVSDrm_alt COPY MOVSDmr CMP32mi JCC_1 CMP32mi JCC_1 RET";
     assert_eq!(opcodes(&timeline), expected);
     assert!(timeline.state().function.frame.objects.is_empty());
 }

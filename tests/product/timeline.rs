@@ -97,7 +97,7 @@ fn a_run_that_never_ends_stops_with_the_registers_that_cycle() {
     let plan = Plan { event_budget: 500, ..Plan::default() };
     let timeline = Recorder::record(State::new(case("phi-swap")), &plan, |rec| {
         let regs: Vec<_> = rec.function.virt_regs.keys().collect();
-        regs.iter().chain(regs[3..5].iter().cycle()).for_each(|&reg| _ = rec.event(Kind::SELECT, reg));
+        regs.iter().chain(regs[3..5].iter().cycle().take(10_000)).for_each(|&reg| _ = rec.event(Kind::SELECT, reg));
         Ok(())
     });
     let message = timeline.failure().unwrap().headline(timeline.state());

@@ -178,10 +178,11 @@ fn define_result(rec: &mut Recorder, phi: Inst, result: VirtReg, temporary: Opti
     };
     let wanted = rules::lowering(function).phi_result_place(function, top, result);
     // In a loop of one block, the temporary takes its next value above the terminators.
-    let own_defs =
+    let mut own_defs =
         rec.uses().defs(temporary).iter().map(|def| def.inst).filter(|&def| function.block_of(def) == top.block);
-    let next_value =
-        own_defs.last().filter(|&def| wanted != top && wanted.before.is_some_and(|it| is_above(function, def, it)));
+    let next_value = own_defs
+        .next_back()
+        .filter(|&def| wanted != top && wanted.before.is_some_and(|it| is_above(function, def, it)));
     let place = next_value.map_or(wanted, |def| function.before(def));
     let copy = rec.insert(place, Instr::copy(def, RegOperand::read(temporary)).with_debug_location(location));
     rec.fact("temporary", temporary).fact("copy", copy).erase(phi);

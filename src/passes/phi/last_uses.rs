@@ -90,7 +90,8 @@ impl Walk<'_> {
             return;
         }
         for (inst, index, read) in operands().filter(|(_, _, operand)| operand.reads()) {
-            let is_last = !self.is_live(read.reg, block) && !(read.is_tied() && read.phys().is_some());
+            let is_rewritten = read.is_tied() && read.phys().is_some();
+            let is_last = !self.is_live(read.reg, block) && !is_rewritten;
             if read.is_use() && is_last != read.is_kill() && self.is_tracked(read.reg) {
                 self.corrections.push((inst, index, RegFlags::KILL, is_last));
             }

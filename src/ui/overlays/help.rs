@@ -12,7 +12,10 @@ use crate::ui::theme::{self, BAD, GOOD, PHYSICAL, PLAIN, STACK, VIRTUAL};
 const COLUMN_WIDTH: u16 = 78;
 const KEY_WIDTH: usize = 11;
 
-const LEGEND: [(&str, &[(&str, Style, &str)]); 2] = [
+/// A mark, how it is drawn, and what it means.
+type Symbol = (&'static str, Style, &'static str);
+
+const LEGEND: [(&str, &[Symbol]); 2] = [
     (
         "Beside the code",
         &[
