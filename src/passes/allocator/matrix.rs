@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::statepoint;
 use super::union::{Occupant, Union, skip_while};
-use crate::analysis::{Interval, Segment, Slot};
+use crate::analysis::{Interval, LiveRange, Segment, Slot, Span};
 use crate::mir::{Function, Mask, RegOperand, VirtReg};
 use crate::target::{Opcode, PhysReg, RegUnit, Subtarget, Target};
 use crate::timeline::State;
@@ -131,6 +131,7 @@ pub struct Matrix {
     unions: Vec<Union>,
     /// What each range occupied when it was entered, which an edit may have changed since.
     entered: SecondaryMap<VirtReg, Option<(PhysReg, Arc<Interval>)>>,
+    moves: Vec<(PhysReg, Span)>,
 }
 
 impl Matrix {
@@ -138,7 +139,7 @@ impl Matrix {
         let mut entered = SecondaryMap::new();
         entered.resize(function.virt_regs.len());
         let unions = std::iter::repeat_with(Union::default).take(function.target.unit_count()).collect();
-        Self { target: function.target, unions, entered }
+        Self { target: function.target, unions, entered, moves: Vec::with_capacity(function.virt_regs.len()) }
     }
 
     /// The matrix of the assignments in a state.
@@ -156,6 +157,7 @@ impl Matrix {
         for (unit, segments) in by_unit(self.target, interval, register) {
             self.unions[unit.index()].add(reg, segments);
         }
+        self.note_move(register, &interval.main);
         self.entered[reg] = Some((register, interval.clone()));
     }
 
@@ -164,6 +166,7 @@ impl Matrix {
         for (unit, segments) in by_unit(self.target, &interval, register) {
             self.unions[unit.index()].remove(segments);
         }
+        self.note_move(register, &interval.main);
     }
 
     /// What keeps a range out of a register, if anything. What cannot be evicted is named first.
@@ -244,8 +247,14 @@ impl Matrix {
         self.unions[unit.index()].last_before(slot)
     }
 
-    /// Changes whenever the unit's occupants do.
-    pub fn version(&self, unit: RegUnit) -> u32 {
-        self.unions[unit.index()].version
+    /// Each entry into a register and each withdrawal so far, with the stretch of code that it touched.
+    pub fn moves(&self) -> &[(PhysReg, Span)] {
+        &self.moves
+    }
+
+    fn note_move(&mut self, register: PhysReg, range: &LiveRange) {
+        if !range.is_empty() {
+            self.moves.push((register, Span { start: range.start(), end: range.end() }));
+        }
     }
 }

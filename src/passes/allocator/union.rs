@@ -21,7 +21,6 @@ pub struct Union {
     chunks: SmallVec<[Vec<Occupant>; 1]>,
     /// The last end in each chunk.
     ends: SmallVec<[Slot; 2]>,
-    pub version: u32,
 }
 
 impl Union {
@@ -75,7 +74,6 @@ impl Union {
     }
 
     pub fn add(&mut self, reg: VirtReg, segments: &[Segment]) {
-        self.version += 1;
         for (start, end) in fused(segments) {
             if self.is_empty() {
                 self.chunks.push(Vec::with_capacity(16));
@@ -95,7 +93,6 @@ impl Union {
 
     /// Removes what [`Union::add`] added for the same segments.
     pub fn remove(&mut self, segments: &[Segment]) {
-        self.version += 1;
         for (start, _) in fused(segments) {
             let Some((chunk, index)) = self.find(start) else { return };
             self.chunks[chunk].remove(index);

@@ -23,9 +23,10 @@ impl Busy {
 /// This many neighbouring blocks are looked up in one walk, which costs little more than a search for one of them.
 const RUN: usize = 16;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Known {
-    version: (u32, usize),
+    moves_seen: usize,
+    fixed_count: usize,
     /// By position in the layout. Each run is worked out when it is first asked for.
     runs: Vec<[Busy; RUN]>,
     is_known: Vec<bool>,
@@ -43,15 +44,25 @@ impl InterferenceCache {
         graph: &'a Graph,
         register: PhysReg,
     ) -> impl FnMut(Block) -> Option<Busy> {
-        let units = state.function.target.units(register).iter();
-        let version =
-            units.fold((0, 0), |sums, &unit| (sums.0 + matrix.version(unit), sums.1 + state.live.fixed[unit].len()));
+        let (target, moves) = (state.function.target, matrix.moves());
+        let fixed_count = target.units(register).iter().map(|&unit| state.live.fixed[unit].len()).sum();
         let count = state.function.layout.len().div_ceil(RUN);
-        let unknown =
-            || Box::new(Known { version, runs: vec![[Busy::NEVER; RUN]; count], is_known: vec![false; count] });
-        let known = self.0[register].get_or_insert_with(unknown);
-        if std::mem::replace(&mut known.version, version) != version {
+        let unknown = || Known {
+            moves_seen: moves.len(),
+            fixed_count,
+            runs: vec![[Busy::NEVER; RUN]; count],
+            is_known: vec![false; count],
+        };
+        let known = self.0[register].get_or_insert_with(|| Box::new(unknown()));
+        let unseen = &moves[std::mem::replace(&mut known.moves_seen, moves.len())..];
+        // Following many moves would cost more than looking again.
+        if std::mem::replace(&mut known.fixed_count, fixed_count) != fixed_count || unseen.len() > RUN * count {
             known.is_known.fill(false);
+        } else {
+            let run_of = |slot| graph[state.slots().block_of(slot)].position as usize / RUN;
+            for (_, span) in unseen.iter().filter(|&&(other, _)| target.overlap(other, register)) {
+                known.is_known[run_of(span.start)..=run_of(span.end)].fill(false);
+            }
         }
         #[inline(always)]
         move |block| {

@@ -112,6 +112,9 @@ impl Splitter {
         let is_paid_for =
             |&register: &PhysReg| !allocator.matrix.is_unused_callee_saved(&rec.function.subtarget, register);
         let candidates: Vec<_> = order.iter().filter(is_paid_for).collect();
+        if candidates.is_empty() {
+            return Vec::new();
+        }
         self.summary.analyze(rec, reg);
         rec.event(Kind::SPLIT, reg).fact("method", "callee-saved");
         self.split_around_best(rec, allocator, reg, &candidates, Rival::Cost(bound))

@@ -31,8 +31,9 @@ enum Leaning {
 
 #[derive(Clone, Default)]
 struct Node {
-    register_bias: u64,
-    spill_bias: u64,
+    /// By leaning: its wishes that way, and its links to bundles that lean that way. The sums are wide, so that a
+    /// link can be taken out again, and saturate only when they are compared.
+    pulls: [u128; 3],
     links: Vec<(Bundle, u64)>,
 }
 
@@ -73,9 +74,9 @@ impl Placer {
         let facts = &graph[block];
         for (bundle, wish) in [(facts.entry, wishes[0]), (facts.exit, wishes[1])] {
             if wish != Wish::Nothing {
-                let node = self.touch(graph, bundle);
-                let bias = if wish == Wish::Register { &mut node.register_bias } else { &mut node.spill_bias };
-                *bias = if wish == Wish::MustSpill { u64::MAX } else { bias.saturating_add(times * facts.frequency) };
+                let side = if wish == Wish::Register { Leaning::Register } else { Leaning::Spill };
+                let weight = if wish == Wish::MustSpill { u64::MAX } else { times * facts.frequency };
+                self.touch(graph, bundle).pulls[side as usize] += u128::from(weight);
             }
         }
     }
@@ -85,8 +86,12 @@ impl Placer {
     pub fn add_link(&mut self, graph: &Graph, block: Block) {
         let facts = &graph[block];
         if facts.entry != facts.exit {
-            self.touch(graph, facts.entry).links.push((facts.exit, facts.frequency));
-            self.touch(graph, facts.exit).links.push((facts.entry, facts.frequency));
+            for (bundle, neighbour) in [(facts.entry, facts.exit), (facts.exit, facts.entry)] {
+                let side = self.status[neighbour].leaning;
+                let node = self.touch(graph, bundle);
+                node.links.push((neighbour, facts.frequency));
+                node.pulls[side as usize] += u128::from(facts.frequency);
+            }
         }
     }
 
@@ -130,20 +135,17 @@ impl Placer {
         if !std::mem::replace(&mut status.is_touched, true) {
             self.touched.push(bundle);
             node.links.clear();
-            node.register_bias = 0;
-            node.spill_bias = if graph.bundles[bundle].len() > MANY_BLOCKS { graph.entry_frequency / 16 } else { 0 };
+            node.pulls = [0; 3];
+            if graph.bundles[bundle].len() > MANY_BLOCKS {
+                node.pulls[Leaning::Spill as usize] = (graph.entry_frequency / 16).into();
+            }
         }
         node
     }
 
     fn evaluate(&mut self, bundle: Bundle) {
-        let node = &self.nodes[bundle];
-        let (mut register, mut spill) = (node.register_bias, node.spill_bias);
-        for &(neighbour, weight) in &node.links {
-            let theirs = self.status[neighbour].leaning;
-            register = register.saturating_add(weight * u64::from(theirs == Leaning::Register));
-            spill = spill.saturating_add(weight * u64::from(theirs == Leaning::Spill));
-        }
+        let pull = |side: Leaning| u64::try_from(self.nodes[bundle].pulls[side as usize]).unwrap_or(u64::MAX);
+        let (register, spill) = (pull(Leaning::Register), pull(Leaning::Spill));
         let leaning = if spill >= register.saturating_add(self.dead_band) {
             Leaning::Spill
         } else if register >= spill.saturating_add(self.dead_band) {
@@ -152,17 +154,22 @@ impl Placer {
             Leaning::Undecided
         };
         let before = std::mem::replace(&mut self.status[bundle].leaning, leaning);
-        if (before == Leaning::Register) == (leaning == Leaning::Register) {
+        if before == leaning {
             return;
         }
         if leaning == Leaning::Register {
             self.frontier.push(bundle);
         }
-        for &(neighbour, _) in &node.links {
-            let status = &mut self.status[neighbour];
-            if status.leaning != leaning && !std::mem::replace(&mut status.is_waiting, true) {
+        let is_news = before == Leaning::Register || leaning == Leaning::Register;
+        let links = std::mem::take(&mut self.nodes[bundle].links);
+        for &(neighbour, weight) in &links {
+            let (pulls, status) = (&mut self.nodes[neighbour].pulls, &mut self.status[neighbour]);
+            pulls[before as usize] -= u128::from(weight);
+            pulls[leaning as usize] += u128::from(weight);
+            if is_news && status.leaning != leaning && !std::mem::replace(&mut status.is_waiting, true) {
                 self.waiting.push(neighbour);
             }
         }
+        self.nodes[bundle].links = links;
     }
 }
