@@ -218,7 +218,7 @@ impl<'a> Program<'a> {
         }
         // An implicit read of a reserved register, such as a mode, does not stop a target from rematerialising.
         let implicit = info.implicit_uses.iter().filter(|&&reg| !function.subtarget.is_reserved(reg));
-        let inputs = reads().chain(implicit.map(|&reg| RegOperand::read(reg)));
+        let inputs = reads().chain(implicit.map(|&reg| self.implicit_read(inst, reg)));
         let form = Form::Operation {
             opcode: instr.opcode,
             operands: explicit(instr).skip(info.def_count).map(|(_, operand)| self.keys.of(operand)).collect(),
@@ -234,8 +234,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn add_computation(&mut self, inst: Inst, form: Form<'a>, inputs: Vec<(RegOperand, Spans)>) -> usize {
-        let at = self.read_position(inst, RegOperand::default());
-        self.computations.push(Computation { inst, form, inputs, at });
+        self.computations.push(Computation { inst, form, inputs });
         self.computations.len() - 1
     }
 }

@@ -99,12 +99,14 @@ impl Checker<'_> {
             }
             let wanted = Self::storage_of(&self.before, operand);
             let read = operand.reg().unwrap_or_default();
-            let (old_at, new_at) = (self.before.read_position(old, read), self.after.read_position(new, read));
             let place = match counterpart {
                 Some(Counterpart::Operand(place)) => after[new].operands[*place],
                 Some(Counterpart::Memory(address)) => after[new].operands[address.start],
-                None => *operand,
+                None => read.phys().map_or(*operand, |reg| self.after.implicit_read(new, reg).into()),
             };
+            // Only one side may be bundled, so each goes by its own flags.
+            let old_at = self.before.read_position(old, read);
+            let new_at = self.after.read_position(new, place.reg().unwrap_or_default());
             let reader = Reader { inst: new, place, expected: *operand };
             let claim =
                 |span, found| Claim { blocks, expected: Point { span, at: old_at }, found, reader, may_be_commuted };

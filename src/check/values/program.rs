@@ -52,7 +52,6 @@ pub struct Computation<'a> {
     pub inst: Inst,
     pub form: Form<'a>,
     pub inputs: Vec<(RegOperand, Spans)>,
-    pub at: Position,
 }
 
 /// Where bits came from, as far as their block tells.
@@ -123,6 +122,13 @@ impl<'a> Program<'a> {
     /// The members of a bundle read before any of them writes, unless the operand is `internal`.
     pub fn read_position(&self, inst: Inst, operand: RegOperand) -> Position {
         self.position(if operand.is_internal() { inst } else { self.function.bundle_start(inst) })
+    }
+
+    /// An implicit read of a fixed register, with the flags that the instruction gives it.
+    pub fn implicit_read(&self, inst: Inst, reg: PhysReg) -> RegOperand {
+        let mut operands = self.function[inst].regs().map(|(_, operand)| operand);
+        let is_it = |operand: &RegOperand| operand.is_use() && operand.is_implicit() && operand.phys() == Some(reg);
+        operands.find(is_it).unwrap_or(RegOperand::read(reg))
     }
 
     pub fn start(&self, block: Block) -> Position {

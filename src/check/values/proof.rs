@@ -123,7 +123,7 @@ impl<'c, 'a> Prover<'c, 'a> {
             (None, None) => self.cross_into_predecessors(goal, expected.span, found.span),
             (Some(_), Some(_)) => {
                 let inputs = self.compare(goal, expected, found)?;
-                inputs.into_iter().for_each(|[old, new]| self.claim_inputs(goal, old, old.at, new, new.at));
+                inputs.into_iter().for_each(|computations| self.claim_inputs(goal, computations, [None; 2]));
                 Ok(())
             }
             _ => self.compare_with_older(goal, expected, found),
@@ -171,8 +171,12 @@ impl<'c, 'a> Prover<'c, 'a> {
         Err(self.checker.mismatch(goal, expected, found))
     }
 
-    fn claim_inputs(&mut self, goal: Goal, old: &Computation, old_at: Position, new: &Computation, new_at: Position) {
+    /// Each input is taken where its instruction reads it, unless `at` gives its side another position.
+    fn claim_inputs(&mut self, goal: Goal, [old, new]: [&Computation; 2], at: [Option<Position>; 2]) {
+        let Checker { before, after, .. } = self.checker;
         for ((expected, wanted), (place, held)) in old.inputs.iter().zip(&new.inputs) {
+            let old_at = at[0].unwrap_or_else(|| before.read_position(old.inst, *expected));
+            let new_at = at[1].unwrap_or_else(|| after.read_position(new.inst, *place));
             let reader = match place.phys().is_some() || place.virt().is_some() {
                 true if expected.virt().is_some() || expected.phys().is_some() => {
                     Reader { inst: new.inst, place: (*place).into(), expected: (*expected).into() }
@@ -218,14 +222,8 @@ impl<'c, 'a> Prover<'c, 'a> {
                     format!("cannot tell whether {again} repeats {first}, since an input changes between them");
                 return Err(Verdict::unknown(reason, Some(new.inst)));
             }
-            let start = program.start(block);
-            self.claim_inputs(
-                goal,
-                old,
-                if is_remade { start } else { old.at },
-                new,
-                if is_remade { new.at } else { start },
-            );
+            let start = Some(program.start(block));
+            self.claim_inputs(goal, [old, new], if is_remade { [start, None] } else { [None, start] });
         }
         Ok(())
     }

@@ -332,3 +332,28 @@ fn inputs_that_an_immediate_may_let_swap_raise_no_alarm() {
         ("$zmm2\n            $zmm0 = VPTERNLOGDZrmi $zmm0, $zmm1", "$zmm1\n$zmm0 = VPTERNLOGDZrmi $zmm0, $zmm2");
     assert_eq!(allocation.with(kept, swapped).outcome, Outcome::Unknown);
 }
+
+#[test]
+fn an_internal_read_in_a_new_bundle_sees_the_members_above_it() {
+    let allocation = Allocation {
+        triple: "x86_64",
+        before: "bb.0:
+            liveins: $rdi, $rsi
+            %0:gr64 = POPCNT64rr $rdi, implicit-def dead $eflags
+            %0:gr64 = ADD64rr %0, $rsi, implicit-def $eflags
+            %1:gr64 = LEA64r %0, 1, $noreg, 8, $noreg
+            %1:gr64 = ADC64rr %1, $rsi, implicit-def dead $eflags, implicit $eflags
+            RET 0, implicit %1",
+        after: "bb.0:
+            liveins: $rdi, $rsi
+            $rax = POPCNT64rr $rdi, implicit-def dead $eflags {
+            $rax = ADD64rr internal $rax, $rsi, implicit-def $eflags
+            $rax = LEA64r internal $rax, 1, $noreg, 8, $noreg
+            $rax = ADC64rr internal $rax, $rsi, implicit-def dead $eflags, implicit internal $eflags
+            }
+            RET 0, implicit $rax",
+    };
+    allocation.is_wrong_with("ADD64rr internal", "ADD64rr", "should read %0 in $rax");
+    allocation.is_wrong_with("LEA64r internal", "LEA64r", "should read %0 in $rax");
+    allocation.is_wrong_with("implicit internal", "implicit", "in $eflags");
+}
