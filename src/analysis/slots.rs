@@ -171,6 +171,12 @@ impl Slots {
         SlotNumber(self.entry(slot).number + (slot.0 & 3) as u32)
     }
 
+    /// Whether the entry exists now. One that a later event inserts does not.
+    pub fn contains(&self, slot: Slot) -> bool {
+        slot.base() <= self.end
+            && (slot.base().0 << (64 - ORIGINAL_SHIFT) == 0 || self.inserted.contains_key(&slot.base()))
+    }
+
     /// The difference of two slots' numbers.
     pub fn distance(&self, from: Slot, to: Slot) -> u32 {
         self.number(to).0.wrapping_sub(self.number(from).0)

@@ -112,14 +112,24 @@ impl Session {
         if !word.starts_with('%') {
             return Err(format!("`{word}` is not a virtual register; those are written like %5").into());
         }
-        function.virt_reg_by_name(word).ok_or_else(|| {
-            let is_named = |reg| function.virt_regs.get(reg).is_some() && function.show(reg) == word;
-            let mut later = self.timeline().iter().skip(self.cursor().index() + 1);
-            match later.find(|(_, event)| event.subject.virt().is_some_and(is_named)) {
-                Some((id, _)) => format!("{word} does not exist yet; it appears at event {}", id.0).into(),
-                None => format!("there is no register {word} in {}", function.name).into(),
-            }
+        function.virt_reg_by_name(word).ok_or_else(|| match self.later_register(word) {
+            Some((id, _)) => format!("{word} does not exist yet; it appears at event {}", id.0).into(),
+            None => format!("there is no register {word} in {}", function.name).into(),
         })
+    }
+
+    /// As [`Session::parse_virtual`], but it may also be one that a later event creates.
+    pub fn parse_any_virtual(&self, word: &str) -> Result<VirtReg> {
+        self.parse_virtual(word).or_else(|error| self.later_register(word).map(|(_, reg)| reg).ok_or(error))
+    }
+
+    fn later_register(&self, word: &str) -> Option<(EventId, VirtReg)> {
+        let function = &self.state().function;
+        let unborn = (function.virt_regs.len() as u32..).map(VirtReg::from_u32);
+        let reg =
+            unborn.take_while(|&reg| function.virt_regs.get(reg).is_some()).find(|&reg| function.show(reg) == word)?;
+        let mut later = self.timeline().iter().skip(self.cursor().index() + 1);
+        later.find(|(_, event)| event.subject.virt() == Some(reg)).map(|(id, _)| (id, reg))
     }
 
     /// `$rbx`; the `$` may be left out.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{allocator, bundles, coalescer, phi, rewriter, two_address};
-use crate::mir::{Function, Properties};
+use crate::mir::{Function, Instr, Properties};
 use crate::target::Opcode;
 use crate::timeline::{Failure, Kind, Plan, Recorder, State, Timeline};
 
@@ -49,6 +49,9 @@ impl Pass {
     }
 
     fn run(&self, rec: &mut Recorder) -> Result<(), Failure> {
+        if matches!(self, Self::Basic | Self::Greedy(_)) {
+            require_lowered(&rec.function, self)?;
+        }
         match self {
             Self::PhiElimination => phi::run(rec),
             Self::TwoAddress => two_address::run(rec),
@@ -111,15 +114,25 @@ pub fn parse_passes(list: &str) -> Result<Vec<Pass>, String> {
     list.split([',', ' ']).filter(|name| !name.is_empty() && *name != "none").map(str::parse).collect()
 }
 
+/// Whether two-address lowering has yet to deal with it.
+fn needs_lowering(instr: &Instr) -> bool {
+    matches!(instr.opcode, Opcode::REG_SEQUENCE | Opcode::INSERT_SUBREG)
+        || instr.regs().any(|(_, operand)| operand.tied_to().is_some_and(|other| instr.reg(other).reg != operand.reg))
+}
+
+/// An allocator would turn PHIs and unsatisfied ties into wrong code.
+fn require_lowered(function: &Function, allocator: &Pass) -> Result<(), Failure> {
+    let Some(inst) = function.all_insts().find(|&inst| function[inst].is_phi() || needs_lowering(&function[inst]))
+    else {
+        return Ok(());
+    };
+    let missing = if function[inst].is_phi() { Pass::PhiElimination } else { Pass::TwoAddress };
+    Err(Failure::new(format!("{missing} must run before {allocator}, because of `{}`", function.show(inst))))
+}
+
 /// The rest of the chain, judged by how far the code has come.
 pub fn default_passes(function: &Function) -> Vec<Pass> {
     let instrs = || function.all_insts().map(|inst| &function[inst]);
-    let needs_lowering = |instr: &crate::mir::Instr| {
-        matches!(instr.opcode, Opcode::REG_SEQUENCE | Opcode::INSERT_SUBREG)
-            || instr
-                .regs()
-                .any(|(_, operand)| operand.tied_to().is_some_and(|other| instr.reg(other).reg != operand.reg))
-    };
     let done = if !instrs().any(|instr| instr.regs().any(|(_, operand)| operand.virt().is_some())) {
         5
     } else if function.properties.contains(Properties::SSA) || instrs().any(|instr| instr.is_phi()) {

@@ -117,3 +117,11 @@ fn an_impossible_edit_is_refused_with_its_reason() {
 fn an_unknown_class_filter_is_named() {
     assert!(failure(crowded(), "greedy<vgpr>", &Plan::default()).contains("no register classes called `vgpr`"));
 }
+
+#[test]
+fn an_allocator_refuses_code_that_is_not_lowered() {
+    let plan = Plan::default();
+    assert!(failure(case("phi-swap"), GREEDY, &plan).contains("phi-node-elimination must run before greedy"));
+    let refusal = failure(case("phi-swap"), "phi-node-elimination,regallocbasic", &plan);
+    assert!(refusal.contains("twoaddressinstruction must run before regallocbasic"), "{refusal}");
+}

@@ -141,3 +141,42 @@ fn every_event_register_and_instruction_of_the_example_has_an_answer() {
         );
     }
 }
+
+#[test]
+fn a_what_if_is_part_of_the_story() {
+    let mut session = Session::example().unwrap();
+    for command in ["break seed", "continue", "force %13 $rbx", "weight %12 100"] {
+        text(&mut session, command);
+    }
+    assert_eq!(verdict(&mut session, "why %13 $rbp")["text"], "A what-if asks to force %13 into $rbx.");
+    assert_eq!(verdict(&mut session, "why %13 $rbx")["reason"], "has-it");
+    assert!(text(&mut session, "why %12").contains("give %12 the weight 100"));
+}
+
+#[test]
+fn a_register_can_be_asked_about_before_it_exists() {
+    assert!(text(&mut Session::example().unwrap(), "why %33").contains("a product of the region split of %13"));
+}
+
+#[test]
+fn slots_are_quoted_as_they_are_numbered_at_the_cursor() {
+    // Four reloads crowd in at one point, and renumber one another.
+    let defs =
+        (0..10).map(|reg| format!("  %{reg}:gr64 = MOV64rm $rsp, 1, $noreg, 0, $noreg :: (volatile load (s64))\n"));
+    let reads: String = (0..10).map(|reg| format!(", implicit %{reg}")).collect();
+    let body = format!(
+        "bb.0:\n{}  CALL64pcrel32 @g, csr_64, implicit $rsp\n  NOOP implicit $rsp{reads}\n  RET 0",
+        defs.collect::<String>()
+    );
+    let mut session = open(&body);
+    text(&mut session, "continue");
+    let (function, slots) = (&session.state().function, session.state().slots());
+    let reloads =
+        function.all_insts().skip_while(|&inst| !function.is_call(inst)).filter(|&inst| function.may_load(inst));
+    let numbers: Vec<_> = reloads.map(|inst| slots.number(slots.of(inst))).collect();
+    assert!(numbers.len() >= 4);
+    for number in numbers {
+        let answer = text(&mut session, &format!("why {number}"));
+        assert!(answer.starts_with(&format!("MOV64rm at {number} reloads")), "{answer}");
+    }
+}

@@ -121,13 +121,23 @@ impl Inquiry<'_> {
     pub fn why_not(&mut self, asked: VirtReg, asked_register: PhysReg) {
         let reg = self.follow_joins(&Family::of(self.timeline), asked);
         let (name, selects) = (self.name(reg), self.about(reg, &[Kind::SELECT]));
-        let Some(select) = self.decisive(&selects) else {
+        // A what-if with events in it has placed the range itself; one without has only changed its weight.
+        let request = self.about(reg, &[Kind::WHAT_IF]).into_iter().rfind(|&id| self.timeline[id].last > id);
+        let request = request.filter(|request| selects.last().is_none_or(|select| select < request));
+        let Some(select) = request.or_else(|| self.decisive(&selects)) else {
             self.say("unallocated", None, format!("{name} never comes before an allocator in these passes."));
             return;
         };
         self.timeline.goto(select);
         let Some(register) = self.member_for(reg, asked_register, select) else { return };
         let place = self.name(register);
+        if register != asked_register {
+            self.say(
+                "alias",
+                None,
+                format!("In the class of {name}, {} stands for {place}.", self.name(asked_register)),
+            );
+        }
         let is_it = |id: &EventId| self.timeline[*id].get("register").phys() == Some(register);
         let moves = self.about(reg, &[Kind::ASSIGN, Kind::HINT_RECOLOR, Kind::UNASSIGN]);
         if let Some(&held) = moves.iter().rfind(|id| is_it(id)) {
@@ -143,6 +153,9 @@ impl Inquiry<'_> {
             if held > select {
                 return;
             }
+        }
+        if request.is_some() {
+            return self.tell(select);
         }
         match self.hear(select) {
             Some(hearing) => self.verdict(&hearing, register),

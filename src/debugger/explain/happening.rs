@@ -57,6 +57,16 @@ impl Inquiry<'_> {
     }
 
     pub fn tell(&mut self, id: EventId) {
+        // A slot's number can be traced to the user's only from the event that recorded it.
+        let from = self.timeline.cursor();
+        if self.timeline[id].facts.iter().any(|fact| fact.value.slot().is_some()) {
+            self.timeline.goto(id);
+        }
+        self.word(id);
+        self.timeline.goto(from);
+    }
+
+    fn word(&mut self, id: EventId) {
         let event = &self.timeline[id];
         let word = |key| event.get(key).text().unwrap_or_default();
         let template = match event.kind {
@@ -106,6 +116,7 @@ impl Inquiry<'_> {
             }
 
             Kind::SPLIT_COPY => "Splitting {from} puts {instruction} here, to carry its value into {subject}.",
+            Kind::WHAT_IF => "A what-if asks to {request}.",
             Kind::JOIN => "The coalescer joins {subject} into {into}, which removes the copy between them.",
             Kind::PHI_INPUT => "PHI elimination copies {input} into the temporary {subject} at the end of {block}.",
             Kind::PHI_RESULT => {
@@ -248,6 +259,11 @@ impl Inquiry<'_> {
             if !parts.is_empty() {
                 self.say("member", None, parts.join(", ") + ".");
             }
+        }
+        let taken = event.all("member").filter(|member| member.get("withheld").flag().is_some());
+        let taken: Vec<_> = taken.map(|member| member.get("register").clone()).collect();
+        if !taken.is_empty() {
+            self.say("member", None, format!("Taken away by `reserve`: {}.", self.names(taken)));
         }
         let reserved: Vec<_> = event
             .all("member")

@@ -6,8 +6,9 @@ use std::ops::Range;
 use serde::Serialize;
 use serde_json::Map;
 
+use crate::analysis::Slots;
 use crate::debugger::event_view::plain_facts;
-use crate::timeline::{Event, EventId, Fact, IntoValue, Kind, State, Timeline, Value};
+use crate::timeline::{Event, EventId, Fact, InstAt, IntoValue, Kind, State, Timeline, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Explanation {
@@ -40,12 +41,23 @@ pub struct Inquiry<'a> {
     /// False if the recorded decisions are not this engine's, so that asking it again would explain others.
     pub may_rederive: bool,
     home: EventId,
+    /// Insertions renumber slots, and an answer must use the numbers that the user sees.
+    home_slots: Option<Slots>,
+    home_stretch: Range<EventId>,
     sentences: Vec<Sentence>,
 }
 
 impl<'a> Inquiry<'a> {
     pub fn new(timeline: &'a mut Timeline, may_rederive: bool) -> Self {
-        Self { home: timeline.cursor(), timeline, may_rederive, sentences: Vec::new() }
+        let home_slots = timeline.state().has_liveness().then(|| timeline.state().slots().clone());
+        Self {
+            home: timeline.cursor(),
+            home_slots,
+            home_stretch: stretch_of(timeline),
+            timeline,
+            may_rederive,
+            sentences: Vec::new(),
+        }
     }
 
     pub fn finish(mut self, title: String) -> Explanation {
@@ -61,8 +73,34 @@ impl<'a> Inquiry<'a> {
         self.timeline.state()
     }
 
+    /// An event, with its instructions under the user's numbers; its other slots too, if the cursor is at it.
     pub fn event(&self, id: EventId) -> Event {
-        self.timeline[id].clone()
+        let mut event = self.timeline[id].clone();
+        for value in event.facts.iter_mut().map(|fact| &mut fact.value).chain([&mut event.subject]) {
+            *value = self.renumbered(std::mem::take(value), id);
+        }
+        event
+    }
+
+    /// A value from the time of `event`, with its slot as it is numbered where the user's cursor is.
+    fn renumbered(&self, value: Value, event: EventId) -> Value {
+        let Some(home) = self.home_slots.as_ref().filter(|_| self.home_stretch.contains(&event)) else { return value };
+        let here = self.state().slots();
+        match value {
+            Value::Inst(at) => {
+                Value::Inst(InstAt { slot: home.try_of(at.inst).map(|slot| home.number(slot)).or(at.slot), ..at })
+            }
+            Value::Slot(number) if event == self.timeline.cursor() && self.state().has_liveness() => {
+                let same =
+                    here.find(number).filter(|&slot| home.contains(slot) && home.block_of(slot) == here.block_of(slot));
+                Value::Slot(same.map_or(number, |slot| home.number(slot)))
+            }
+            other => other,
+        }
+    }
+
+    fn value(&self, value: impl IntoValue) -> Value {
+        self.renumbered(value.into_value(self.state()), self.timeline.cursor())
     }
 
     /// The events of these kinds that have this subject, in order.
@@ -77,10 +115,7 @@ impl<'a> Inquiry<'a> {
 
     /// The events between the opaque steps around the cursor. An instruction's identity holds only within them.
     pub fn stretch(&self) -> Range<EventId> {
-        let opaque = || self.timeline.iter().filter(|(_, event)| event.kind == Kind::OPAQUE).map(|(id, _)| id);
-        let cursor = self.timeline.cursor();
-        opaque().rfind(|&id| id <= cursor).unwrap_or_default()
-            ..opaque().find(|&id| id > cursor).unwrap_or(EventId(u32::MAX))
+        stretch_of(self.timeline)
     }
 
     /// The innermost event of one of these kinds that is `id` or encloses it.
@@ -89,7 +124,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn name(&self, value: impl IntoValue) -> String {
-        self.text(&value.into_value(self.state()))
+        self.text(&self.value(value))
     }
 
     pub fn text(&self, value: &Value) -> String {
@@ -98,7 +133,7 @@ impl<'a> Inquiry<'a> {
 
     /// A sentence from a template in the notation of headlines.
     pub fn fill(&self, id: EventId, template: &str) -> String {
-        self.timeline[id].render(template, self.state())
+        self.event(id).render(template, self.state())
     }
 
     pub fn say_filled(&mut self, id: EventId, template: &str) -> &mut Self {
@@ -118,12 +153,12 @@ impl<'a> Inquiry<'a> {
     /// Says something that an event's own facts bear out.
     pub fn say_of(&mut self, id: EventId, text: String) -> &mut Self {
         let Event { kind, subject, facts, .. } = self.event(id);
-        self.say(kind.name(), id, text).with("subject", subject).with_all(&facts)
+        self.say(kind.name(), id, text).with_all(&[Fact { key: "subject", value: subject }]).with_all(&facts)
     }
 
     /// Adds data to the last sentence.
     pub fn with(&mut self, key: &'static str, value: impl IntoValue) -> &mut Self {
-        let fact = Fact::new(key, value, self.timeline.state());
+        let fact = Fact { key, value: self.value(value) };
         self.with_all(&[fact])
     }
 
@@ -142,6 +177,13 @@ impl Drop for Inquiry<'_> {
     fn drop(&mut self) {
         self.timeline.goto(self.home);
     }
+}
+
+fn stretch_of(timeline: &Timeline) -> Range<EventId> {
+    let opaque = || timeline.iter().filter(|(_, event)| event.kind == Kind::OPAQUE).map(|(id, _)| id);
+    let cursor = timeline.cursor();
+    opaque().rfind(|&id| id <= cursor).unwrap_or_default()
+        ..opaque().find(|&id| id > cursor).unwrap_or(EventId(u32::MAX))
 }
 
 /// An English list that stops after a few items.

@@ -90,8 +90,10 @@ fn why(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
             Question::Instruction(session.parse_instruction(slot)?)
         }
         (Some(name), None) if !name.starts_with(['%', '$']) => return why_variable(session, name),
-        (Some(reg), None) => Question::Register(session.parse_virtual(reg)?),
-        (Some(reg), Some(register)) => Question::WhyNot(session.parse_virtual(reg)?, session.parse_physical(register)?),
+        (Some(reg), None) => Question::Register(session.parse_any_virtual(reg)?),
+        (Some(reg), Some(register)) => {
+            Question::WhyNot(session.parse_any_virtual(reg)?, session.parse_physical(register)?)
+        }
     };
     Ok(Output::new(session.explain(question)))
 }

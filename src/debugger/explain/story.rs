@@ -111,7 +111,11 @@ impl Inquiry<'_> {
         }
         for id in steps {
             match self.timeline[id].kind {
-                Kind::SELECT | Kind::WHAT_IF => self.decision(id, Some(id) == hardest),
+                Kind::SELECT => self.decision(id, Some(id) == hardest),
+                Kind::WHAT_IF => {
+                    self.tell(id);
+                    self.decision(id, false);
+                }
                 _ => self.tell(id),
             }
         }

@@ -24,7 +24,7 @@ const MINOR: [Kind; 8] = [
 ];
 
 pub fn history(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
-    let asked = session.parse_virtual(arguments.word("a register")?)?;
+    let asked = session.parse_any_virtual(arguments.word("a register")?)?;
     let timeline = session.timeline();
     let family = Family::of(timeline);
     let mut names = family.with_descendants(family.survivor(asked));

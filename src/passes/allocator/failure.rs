@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use super::{Claim, Interference, Matrix};
 use crate::analysis::Slot;
 use crate::mir::{Inst, RegOperand, VirtReg};
-use crate::target::{PhysReg, RegUnit};
+use crate::target::RegUnit;
 use crate::timeline::{Fact, Failure, IntoValue, Recorder, State};
 
 pub(super) fn out_of_registers(rec: &Recorder, matrix: &Matrix, reg: VirtReg) -> Failure {
@@ -30,7 +30,8 @@ pub(super) fn out_of_registers(rec: &Recorder, matrix: &Matrix, reg: VirtReg) ->
     let claim = Claim::new(rec, reg);
     for &register in function.target.class(class).members() {
         let fact = match matrix.check(rec, &claim, register) {
-            _ if !is_available(rec, reg, register) => Fact::new("reserved", true, rec),
+            _ if rec.is_withheld(register) => Fact::new("withheld", true, rec),
+            _ if !function.subtarget.order(class).contains(&register) => Fact::new("reserved", true, rec),
             Some(Interference::Mask(slot)) => Fact::new("clobbered_at", slot, rec),
             Some(Interference::Fixed(slot)) => Fact::new("fixed_at", slot, rec),
             Some(Interference::Virtual(holder)) => Fact::new("held_by", holder.reg, rec),
@@ -39,10 +40,6 @@ pub(super) fn out_of_registers(rec: &Recorder, matrix: &Matrix, reg: VirtReg) ->
         facts.push(Fact::new("member", vec![Fact::new("register", register, rec), fact], rec));
     }
     Failure { message, subject: reg.into_value(rec), facts }
-}
-
-fn is_available(state: &State, reg: VirtReg, register: PhysReg) -> bool {
-    state.function.subtarget.order(state.function.class(reg)).contains(&register) && !state.is_withheld(register)
 }
 
 /// Whether the registers that one instruction needs at once cannot all differ, whatever else is spilled.

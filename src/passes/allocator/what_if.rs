@@ -4,7 +4,7 @@ use super::run::Run;
 use super::{Claim, Interference};
 use crate::mir::VirtReg;
 use crate::target::PhysReg;
-use crate::timeline::{Change, Edit, Failure, Kind, Recorder, Stage};
+use crate::timeline::{Change, Edit, Failure, Kind, Recorder, Stage, Value};
 
 impl Run {
     pub fn make_edits(&mut self, rec: &mut Recorder) -> Result<(), Failure> {
@@ -27,7 +27,7 @@ impl Run {
             Edit::Spill(reg) if !rec.is_spillable(reg) => {
                 let name = rec.function.show(reg);
                 return Err(Failure::refusal(format!(
-                    "{name} cannot be spilled: it is already as short as a range can be"
+                    "{name} cannot be spilled: its weight is infinite, as `why {name}` explains"
                 )));
             }
             Edit::Spill(reg) => {
@@ -71,6 +71,17 @@ impl Run {
             return waits
                 .then_some(())
                 .ok_or_else(|| Failure::refusal(format!("{name} is not this allocator's to place")));
+        }
+        let mut joins = rec.events().iter().filter(|event| event.kind == Kind::JOIN);
+        let mut survivor = Value::Virt(reg);
+        while let Some(join) = joins.find(|join| join.subject == survivor) {
+            survivor = join.get("into").clone();
+        }
+        if survivor != Value::Virt(reg) {
+            return Err(Failure::refusal(format!(
+                "the coalescer joins {name} into {} before any allocator sees it",
+                survivor.show(rec)
+            )));
         }
         let selected =
             rec.events().iter().rposition(|event| event.kind == Kind::SELECT && event.subject.virt() == Some(reg));
