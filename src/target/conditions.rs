@@ -20,6 +20,7 @@ pub(super) struct Situation<'a> {
     facts: &'a FunctionFacts,
     pub features: FixedBitSet,
     /// Empty if it is the system that the target was described for.
+    cpu: &'a str,
     system: &'a str,
     convention: &'a str,
 }
@@ -33,6 +34,7 @@ impl<'a> Situation<'a> {
             ""
         });
         Self {
+            cpu: target.tables.processors.described_name(&facts.triple, facts.effective_cpu()),
             facts,
             features: target.tables.processors.features_of(facts, notes),
             system: if system == triple::system(&target.tables.triple) { "" } else { system },
@@ -50,7 +52,7 @@ impl<'a> Situation<'a> {
 
     fn value(&self, axis: &str) -> &str {
         match axis {
-            "cpu" => self.facts.effective_cpu(),
+            "cpu" => self.cpu,
             "system" => self.system,
             "abi" => &self.facts.abi,
             "convention" => self.convention,

@@ -29,7 +29,28 @@ struct Cpu {
     tuning: Vec<u16>,
 }
 
+/// AArch64 CPUs with their other names, which LLVM keeps apart from the table that the describer reads.
+const AARCH64_ALIASES: [(&str, &[&str]); 9] = [
+    ("apple-a7", &["cyclone", "apple-a8", "apple-a9"]),
+    ("apple-a12", &["apple-s4", "apple-s5"]),
+    ("apple-a13", &["apple-s6", "apple-s7", "apple-s8"]),
+    ("apple-a14", &["apple-m1"]),
+    ("apple-a15", &["apple-m2"]),
+    ("apple-a16", &["apple-m3", "apple-s9", "apple-s10"]),
+    ("apple-m4", &["apple-a18"]),
+    ("apple-m5", &["apple-a19", "apple-latest"]),
+    ("neoverse-n2", &["cobalt-100"]),
+];
+
 impl Processors {
+    /// The name that the description has for a CPU: the given one, unless it is known only as an alias.
+    pub fn described_name<'a>(&self, triple: &str, name: &'a str) -> &'a str {
+        if triple::architecture(triple) != "aarch64" || self.cpus.iter().any(|cpu| cpu.name == name) {
+            return name;
+        }
+        AARCH64_ALIASES.iter().find(|(_, aliases)| aliases.contains(&name)).map_or(name, |(described, _)| described)
+    }
+
     pub fn is_consistent(&self) -> bool {
         let of_cpus = self.cpus.iter().flat_map(|cpu| [&cpu.features, &cpu.default_tuning, &cpu.tuning]);
         let mut named = of_cpus.chain(self.features.iter().map(|feature| &feature.implies)).flatten();
@@ -38,7 +59,10 @@ impl Processors {
 
     /// The features that are on in a function. Like llc, this passes over names that it lacks.
     pub fn features_of(&self, facts: &FunctionFacts, notes: &mut Vec<String>) -> FixedBitSet {
-        let find_cpu = |name: &str| self.cpus.iter().find(|cpu| cpu.name == name);
+        let find_cpu = |name: &str| {
+            let name = self.described_name(&facts.triple, name);
+            self.cpus.iter().find(|cpu| cpu.name == name)
+        };
         let name = facts.effective_cpu();
         let cpu = find_cpu(name).unwrap_or_else(|| {
             if name != "generic" {

@@ -59,6 +59,36 @@ fn subject(session: &Session) -> String {
 }
 
 #[test]
+fn a_branch_that_fails_has_no_cost() {
+    let session = &mut case("out-of-registers", "greedy");
+    let text = say(session, "diff 0 0");
+    assert_holds(&text, "both fail");
+    assert!(!text.contains(" -> "), "{text}");
+
+    let session = &mut example();
+    say(session, "break seed\ncontinue");
+    for name in "rax rbx rcx rdx rsi rdi rbp r8 r9 r10 r11 r12 r13 r14 r15".split(' ') {
+        say(session, &format!("reserve ${name}"));
+    }
+    for line in ["diff 0", "diff 15 0"] {
+        let text = say(session, line);
+        assert_holds(&text, "branch 15 fails, so it has no cost");
+        assert!(!text.contains("\ncost "), "{text}");
+    }
+}
+
+#[test]
+fn writing_from_a_dump_says_that_llc_needs_the_ir() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let (dump, write) = (folder.path().join("pick.txt"), format!("write {}", folder.path().join("out.mir").display()));
+    std::fs::write(&dump, crate::reading::PICK_DUMP).unwrap();
+    let mut options = OpenOptions::default();
+    options.target.triple = Some("x86_64".into());
+    assert_holds(&say(&mut Session::open(&dump, options).unwrap(), &write), "a dump lacks the IR");
+    assert!(!say(&mut example(), &write).contains("llc"));
+}
+
+#[test]
 fn names_and_keys_in_the_table_are_unique() {
     for command in commands() {
         for name in command.aliases.iter().chain([&command.name]) {

@@ -208,6 +208,19 @@ fn spill_forms_follow_the_cpu_and_the_frame() {
 }
 
 #[test]
+fn an_alias_means_the_cpu_that_it_stands_for() {
+    let arm64 = |cpu| select("arm64-apple-macosx", cpu, "");
+    for (alias, cpu) in [("apple-m1", "apple-a14"), ("apple-latest", "apple-m5"), ("cobalt-100", "neoverse-n2")] {
+        assert!(arm64(alias).notes().is_empty(), "{alias}");
+        for feature in ["lse", "bf16", "sve2", "sme"] {
+            assert_eq!(arm64(alias).has_feature(feature), arm64(cpu).has_feature(feature), "{alias} {feature}");
+        }
+        assert!(arm64(alias).has_feature("lse"));
+    }
+    assert!(select("x86_64", "apple-m1", "").notes()[0].contains("`apple-m1`"));
+}
+
+#[test]
 fn assumptions_are_noted() {
     assert!(x86(|_| ()).notes().is_empty());
     assert!(select("x86_64", "z80", "").notes()[0].contains("`z80`"));

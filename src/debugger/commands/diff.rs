@@ -40,9 +40,10 @@ struct Side {
     /// Its event where the two part; none if they never do, or if it has ended by then.
     parting: Option<EventView>,
     failure: Option<String>,
-    cost: Tally,
+    /// None if it fails: code that is half allocated would look cheap.
+    cost: Option<Tally>,
     #[serde(skip)]
-    total: String,
+    total: Option<String>,
     #[serde(skip)]
     code: Vec<String>,
 }
@@ -78,9 +79,15 @@ impl fmt::Display for Difference {
                 )?;
             }
         }
-        writeln!(out, "cost {} -> {}", self.old.total, self.new.total)?;
+        match (&self.old.total, &self.new.total) {
+            (Some(old), Some(new)) => writeln!(out, "cost {old} -> {new}")?,
+            (None, Some(_)) => writeln!(out, "{} fails, so it has no cost to compare", self.old.name)?,
+            (Some(_), None) => writeln!(out, "{} fails, so it has no cost to compare", self.new.name)?,
+            (None, None) => writeln!(out, "both fail, so they have no cost to compare")?,
+        }
         for side in sides {
-            writeln!(out, "  {}: {}", side.name, side.failure.clone().unwrap_or_else(|| side.cost.counts()))?;
+            let outcome = side.cost.as_ref().map(Tally::counts).or_else(|| side.failure.clone());
+            writeln!(out, "  {}: {}", side.name, outcome.unwrap_or_default())?;
         }
         if self.hunks.is_empty() {
             return out.write_str("the final code is the same");
@@ -158,9 +165,10 @@ impl Operand {
             parting.filter(|&id| id <= last).map(|id| EventView::new(id, &branch.timeline()[id], branch.names_at(id)));
         branch.visit(last, |timeline| {
             let state = timeline.state();
-            let cost = Cost::at_cursor(timeline, &Flow::compute(&state.function)).total();
-            let (failure, total) = (timeline.failure().map(|failure| failure.headline(state)), Value::Real(cost.cost));
-            Side { name, parting, failure, cost, total: total.show(state).to_string(), code: code(&state.function) }
+            let failure = timeline.failure().map(|failure| failure.headline(state));
+            let cost = failure.is_none().then(|| Cost::at_cursor(timeline, &Flow::compute(&state.function)).total());
+            let total = cost.as_ref().map(|tally| Value::Real(tally.cost).show(state).to_string());
+            Side { name, parting, failure, cost, total, code: code(&state.function) }
         })
     }
 }

@@ -114,7 +114,11 @@ fn write(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
         None => module.write(out, [&printed]),
     })?;
     let is_whole = leaves_whole_state(session.timeline(), session.cursor());
-    let caution = if is_whole { "" } else { "; it is half made here, and llc may refuse it" };
+    let caution = match (module.is_dump(), is_whole) {
+        (true, _) => "; a dump lacks the IR, so llc cannot read this file if its code refers to any",
+        (false, false) => "; it is half made here, and llc may refuse it",
+        (false, true) => "",
+    };
     Ok(Output::message(format!("wrote the code at event {} to {}{caution}", session.cursor().0, path.display())))
 }
 
