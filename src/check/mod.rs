@@ -4,9 +4,11 @@
 mod definitions;
 mod guard;
 mod operands;
+mod reference;
 mod structure;
 mod values;
 
 pub use guard::{invalidity, run_if_valid};
+pub use reference::reference;
 pub use structure::{Fault, structure};
 pub use values::{Outcome, Verdict, values};

@@ -1,6 +1,6 @@
 //! Right allocations are proved, and each is made wrong in one way after another.
 
-use regscope::check::{Outcome, Verdict, values};
+use regscope::check::{Outcome, Verdict, reference, values};
 
 use crate::reading::{PICK, PICK_ALLOCATED, file, function};
 
@@ -356,4 +356,33 @@ fn an_internal_read_in_a_new_bundle_sees_the_members_above_it() {
     allocation.is_wrong_with("ADD64rr internal", "ADD64rr", "should read %0 in $rax");
     allocation.is_wrong_with("LEA64r internal", "LEA64r", "should read %0 in $rax");
     allocation.is_wrong_with("implicit internal", "implicit", "in $eflags");
+}
+
+#[test]
+fn a_lane_that_coalescing_leaves_without_a_value_is_not_demanded() {
+    let code = |body: &str| function(&file("amdgcn -mcpu=gfx900", "", body));
+    let before = "bb.0:
+        liveins: $vgpr0
+        undef %0.sub0:vreg_64 = COPY $vgpr0
+        bb.1:
+        undef %1.sub0:vreg_64 = COPY %0.sub0
+        %0:vreg_64 = V_LSHLREV_B64_e64 1, %1, implicit $exec
+        S_NOP 0, implicit %0.sub1
+        S_BRANCH %bb.1";
+    let after = "bb.0:
+        liveins: $vgpr0
+        bb.1:
+        $vgpr0_vgpr1 = V_LSHLREV_B64_e64 1, $vgpr0_vgpr1, implicit $exec
+        S_NOP 0, implicit $vgpr1
+        $vgpr1 = V_MOV_B32_e32 0, implicit $exec
+        S_BRANCH %bb.1";
+    let outcome = |before: &str, after: &str| {
+        let coalesced = crate::common::run(code(before), "register-coalescer");
+        assert_eq!(crate::common::code(&coalesced).iter().filter(|line| line.contains("COPY")).count(), 1);
+        values(&reference(coalesced.state()), &code(after)).outcome
+    };
+    assert_eq!(outcome(before, after), Outcome::Ok);
+    assert_eq!(outcome(before, &after.replace("$vgpr1 = V_MOV", "$vgpr0 = V_MOV")), Outcome::Wrong);
+    let whole = before.replace("undef %1.sub0:vreg_64 = COPY %0.sub0", "%1:vreg_64 = COPY %0");
+    assert_eq!(outcome(&whole, after), Outcome::Wrong);
 }
