@@ -134,6 +134,7 @@ impl Session {
             return Err(DelegateError::AlreadyAttached(name.into()).into());
         }
         let attachment = Attachment { name: name.into(), design: Rc::new(design()?), from: cursor, until: None };
+        attachment.design.check_registers(self.branch())?;
         if attachment.design.decides {
             self.confirm()?;
             let mut recipe = self.branch().recipe_so_far();

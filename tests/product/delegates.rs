@@ -21,6 +21,17 @@ fn summary(session: &Session) -> String {
 }
 
 #[test]
+fn a_register_must_exist_at_some_event() {
+    let session = &mut example();
+    for line in ["attach flags %9999", "attach keep %13 %9999"] {
+        assert_holds(&refusal(session, line), "there is no register %9999");
+    }
+    assert_holds(&refusal(session, "spill %33"), "does not exist yet");
+    say(session, "attach flags %33 as early\ngoto end\nattach flags %13 as late");
+    assert_eq!(session.delegates().len(), 2);
+}
+
+#[test]
 fn a_delegate_hears_exactly_the_events_between_attaching_and_detaching() {
     let session = &mut example();
     let heard = say(session, "goto 5\nattach trace\nstep 3");

@@ -15,8 +15,8 @@ pub(super) use watcher::Watcher;
 use super::filter::{Filter, RegisterName};
 use super::script::Script;
 use super::text::by_prefix;
-use super::{Arguments, Result};
-use crate::mir::Function;
+use super::{Arguments, Branch, Result};
+use crate::mir::{Function, VirtReg};
 use crate::timeline::{Delegate, DelegateFactory, EventId};
 
 pub(super) const KINDS: &[&str] = &["trace", "count", "log", "flags", "keep", "verify", "script"];
@@ -44,6 +44,8 @@ pub(super) struct Design {
     pub default_name: String,
     pub script: Option<String>,
     pub factory: DelegateFactory,
+    /// The virtual registers that it was given.
+    registers: Vec<RegisterName>,
     /// It can refuse something, so the engine must run with it.
     pub decides: bool,
     /// It hears only the events that leave the state whole.
@@ -62,6 +64,7 @@ impl Design {
             default_name,
             script: None,
             factory,
+            registers: Vec::new(),
             decides,
             needs_whole_state: false,
             log_path: None,
@@ -92,9 +95,13 @@ impl Design {
             }
             "flags" => {
                 { arguments }.word("the virtual register to mark")?;
-                Self::copying(Flags::new(virtual_names(function, &mut arguments)?), false)
+                let registers = virtual_names(function, &mut arguments)?;
+                Self { registers: registers.clone(), ..Self::copying(Flags::new(registers), false) }
             }
-            "keep" => Self::copying(Keep::new(virtual_names(function, &mut arguments)?), true),
+            "keep" => {
+                let registers = virtual_names(function, &mut arguments)?;
+                Self { registers: registers.clone(), ..Self::copying(Keep::new(registers), true) }
+            }
             "verify" => Self { needs_whole_state: true, ..Self::copying(Verify::default(), false) },
             _ => Self::scripted(arguments.path()?, read_script)?,
         };
@@ -104,6 +111,25 @@ impl Design {
             design.default_name = kind.into();
         }
         Ok(design)
+    }
+
+    /// Refuses a register that the branch never has. One that appears later, or is gone by now, is welcome.
+    pub fn check_registers(&self, branch: &Branch) -> Result<()> {
+        for name in &self.registers {
+            let RegisterName::Numbered(number) = name else { continue };
+            let mut functions: Vec<_> = branch.timeline().iter().map(|(id, _)| &branch.names_at(id).function).collect();
+            functions.dedup_by(|one, other| std::ptr::eq(*one, *other));
+            let has_it = |function: &Function| {
+                // Unlike `keys`, `get` also sees the registers that later events make.
+                let mut all = (0..).map(VirtReg::from_u32).take_while(|&reg| function.virt_regs.get(reg).is_some());
+                all.any(|reg| name.is_virtual(function, reg))
+            };
+            if !functions.into_iter().any(has_it) {
+                let function = &branch.timeline().state().function;
+                return Err(format!("there is no register %{number} in {} at any event", function.name).into());
+            }
+        }
+        Ok(())
     }
 
     fn copying(delegate: impl Delegate + Clone + 'static, decides: bool) -> Self {
