@@ -1,4 +1,4 @@
-//! The engine and the commands, on the built-in example or on the largest function of `$REGSCOPE_BENCH`.
+//! The engine and the commands, on the built-in example or on the largest function of `$REGSCOPE_BENCH_FILE`.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A file of the one function to time.
 static INPUT: LazyLock<String> = LazyLock::new(|| {
-    let path = std::env::var("REGSCOPE_BENCH").unwrap_or_else(|_| "sessions/mix.mir".into());
+    let path = std::env::var("REGSCOPE_BENCH_FILE").unwrap_or_else(|_| "sessions/mix.mir".into());
     let module = module(std::fs::read_to_string(path).expect("the input can be read"));
     module.excerpt((0..module.len()).max_by_key(|&index| module.source(index).len()).expect("it has a function"))
 });

@@ -131,6 +131,9 @@ impl Run {
         files::protect(&self.output, &[&self.file])?;
         let module = self.selection.read(&self.file)?;
         let passes = self.passes.for_module(&module)?;
+        if module.is_dump() {
+            tell("note", "a dump lacks the IR, so llc cannot read the result if its code refers to any");
+        }
         let printed = ManuallyDrop::new(self.selection.map(&module, |function| {
             let mut text = String::with_capacity(96 * function.instrs.len() + 4096);
             if passes.as_ref().is_some_and(Vec::is_empty) {

@@ -132,8 +132,10 @@ impl Screen {
         }
         if std::mem::take(&mut self.stale.branch) {
             self.scene = Scene::of_branch(session);
-            self.costs.insert(session.branch_number(), self.scene.cost);
-            self.function_costs.entry(session.function_index()).or_insert(Some(self.scene.cost));
+            // What a failed run got through costs less than any allocation, so it is nothing to compare with.
+            let cost = session.timeline().failure().is_none().then_some(self.scene.cost);
+            self.costs.extend(cost.map(|cost| (session.branch_number(), cost)));
+            self.function_costs.entry(session.function_index()).or_insert(cost);
             self.marks.opened_events.clear();
             self.stale.tree = true;
         }

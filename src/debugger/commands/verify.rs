@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{Command, Group};
-use crate::check::Outcome;
+use crate::check::{Outcome, reference};
 use crate::debugger::text::counted;
 use crate::debugger::verification::{Findings, leaves_whole_state, starts_allocator};
 use crate::debugger::{Arguments, CommandError, Output, Result, Session};
@@ -60,7 +60,7 @@ fn verify(session: &mut Session, _: &mut Arguments) -> Result<Output> {
     // Passes that regscope does not model may change the values.
     let mut stretch = up_to(event).take_while(|id| !session.branch().replacements.contains(id));
     let allocator = stretch.find(|&id| starts_allocator(&timeline[id]));
-    let before = allocator.map(|start| session.visit(start, |timeline| timeline.state().function.clone()));
+    let before = allocator.map(|start| session.visit(start, |timeline| reference(timeline.state())));
     let findings = session.visit(event, |timeline| Findings::of(timeline.state(), before.as_ref()));
     let verified = Verified { event: event.0, findings };
     if verified.findings.faults.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::check::reference;
 use crate::debugger::EventView;
 use crate::debugger::filter::{Filter, RegisterName};
 use crate::debugger::text::{counted, json_line};
@@ -146,7 +147,7 @@ impl Delegate for Verify {
         }
         let is_under_way = || state.allocations.values().any(|allocation| allocation.assigned.is_some());
         if starts_allocator(event) || (self.before.is_none() && is_under_way()) {
-            self.before = Some(state.function.clone());
+            self.before = Some(reference(state));
         }
         self.checks += 1;
         self.fault = Findings::of(state, self.before.as_ref()).faults.into_iter().next();
