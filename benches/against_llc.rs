@@ -19,14 +19,14 @@ fn main() {
         println!("{}", ir.display());
         let folder = tempfile::tempdir().unwrap();
         let stage = |input: &Path, flag: &str, name: &str| {
-            let output = folder.path().join(name);
+            let output = folder.path().join(name).with_extension("mir");
             succeed(llc(input, flag).arg("-o").arg(&output));
             output
         };
         // llc splits edges as in a real compile only if these analyses run first.
         let lowered = |input, passes| stage(input, &format!("-run-pass=livevars,machine-loops,{passes}"), passes);
-        let ssa = stage(&ir, "-stop-before=phi-node-elimination", "ssa.mir");
-        let scheduled = stage(&ir, "-stop-before=greedy", "scheduled.mir");
+        let ssa = stage(&ir, "-stop-before=phi-node-elimination", "ssa");
+        let scheduled = stage(&ir, "-stop-before=greedy", "scheduled");
         let two_address = lowered(&ssa, TWO_ADDRESS);
         agreement(&ssa, PHIS, &lowered(&ssa, PHIS));
         agreement(&ssa, TWO_ADDRESS, &two_address);

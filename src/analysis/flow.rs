@@ -15,7 +15,11 @@ pub struct Flow {
 
 impl Flow {
     pub fn compute(function: &Function) -> Self {
-        let dominators = Dominators::compute(function);
+        Self::over(function, Dominators::compute(function))
+    }
+
+    /// For a caller that has the dominators already.
+    pub fn over(function: &Function, dominators: Dominators) -> Self {
         let loops = Loops::compute(function, &dominators);
         let frequencies = frequency::compute(function, &dominators, &loops);
         let entry_frequency = function.layout.first().map_or(1, |&entry| frequencies[entry]);

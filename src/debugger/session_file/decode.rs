@@ -363,9 +363,9 @@ impl Decoder {
             is_landing_pad: record.is_landing_pad,
             is_funclet_entry: record.is_funclet_entry,
             is_asm_goto_target: record.is_asm_goto_target,
-            successors: self.names.blocks(&record.successors)?,
+            successors: self.names.blocks(&record.successors)?.into(),
             probabilities: record.probabilities.iter().copied().map(Probability).collect(),
-            predecessors: self.names.blocks(&record.predecessors)?,
+            predecessors: self.names.blocks(&record.predecessors)?.into(),
             unknown_live_ins: Vec::new(),
         })
     }

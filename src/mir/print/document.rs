@@ -238,8 +238,8 @@ impl Printer<'_> {
         // Written out, even shares would be rounded differently when they are read back.
         let may_be_implied = data.successors.is_empty()
             || (function.document.inferred_blocks.contains(block.index())
-                && data.probabilities == Probability::shares(data.successors.len()));
-        if may_be_implied && function.implied_successors(block, next) == data.successors {
+                && data.probabilities[..] == Probability::shares(data.successors.len()));
+        if may_be_implied && function.implied_successors(block, next) == data.successors[..] {
             return;
         }
         self.push("    successors:");

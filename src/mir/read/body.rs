@@ -177,8 +177,8 @@ impl<'a> Reader<'a> {
         for block in function.blocks.keys() {
             if self.document.inferred_blocks.contains(block.index()) {
                 let successors = function.implied_successors(block, function.layout.get(block.index() + 1).copied());
-                function.blocks[block].probabilities = Probability::shares(successors.len());
-                function.blocks[block].successors = successors;
+                function.blocks[block].probabilities = Probability::shares(successors.len()).into();
+                function.blocks[block].successors = successors.into();
             } else if function[block].probabilities.iter().all(|probability| probability.0 == 0) {
                 let count = function[block].probabilities.len() as u32;
                 function.blocks[block].probabilities.fill_with(|| Probability::of(1, count));

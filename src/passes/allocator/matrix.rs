@@ -46,7 +46,9 @@ impl Claim {
     /// The first place where the code itself uses the register while the range is live.
     pub fn fixed_overlap(&self, state: &State, register: PhysReg) -> Option<Slot> {
         by_unit(state.function.target, &self.interval, register).find_map(|(unit, mut segments)| {
-            let mut spans = &state.live.fixed[unit][..];
+            let spans = &state.live.fixed[unit];
+            let start = segments.first()?.start;
+            let mut spans = &spans[spans.partition_point(|span| span.end <= start)..];
             loop {
                 let segment = segments.first()?;
                 spans = skip_while(spans, |span| span.end <= segment.start);

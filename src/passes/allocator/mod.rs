@@ -48,7 +48,7 @@ impl Allocator {
         let mut queued_by = SecondaryMap::new();
         queued_by.resize(rec.function.virt_regs.len());
         Self {
-            flow: Flow::compute(&rec.function),
+            flow: Flow::over(&rec.function, rec.live.dominators.clone()),
             matrix: Matrix::new(&rec.function),
             parked: Vec::new(),
             is_greedy,

@@ -1,5 +1,7 @@
 //! Splitting the critical edges on which a PHI's copy would do harm.
 
+use smallvec::smallvec;
+
 use super::live_sets::LiveSets;
 use super::{Input, inputs, phis};
 use crate::analysis::{Dominators, Loops};
@@ -122,9 +124,9 @@ impl Edge {
         let runs_on = rec.function.layout.get(position) == Some(&to);
         let data = BlockData {
             label,
-            successors: vec![to],
-            probabilities: vec![Probability::ONE],
-            predecessors: vec![from],
+            successors: smallvec![to],
+            probabilities: smallvec![Probability::ONE],
+            predecessors: smallvec![from],
             live_ins: rec.function[to].live_ins.clone(),
             ..BlockData::default()
         };
@@ -133,7 +135,7 @@ impl Edge {
         let redirect = |block: Block| if block == to { middle } else { block };
         rec.edit_block(from, |data| data.successors.iter_mut().for_each(|block| *block = redirect(*block)));
         rec.edit_block(to, |data| {
-            data.predecessors.retain(|&block| block != from);
+            data.predecessors.retain(|block| *block != from);
             data.predecessors.push(middle);
         });
         match exit {

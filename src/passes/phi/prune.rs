@@ -23,7 +23,7 @@ pub fn remove_unreachable_blocks(rec: &mut Recorder) {
 
 fn remove_block(rec: &mut Recorder, block: Block) {
     for successor in rec.function[block].successors.clone() {
-        rec.edit_block(successor, |data| data.predecessors.retain(|&other| other != block));
+        rec.edit_block(successor, |data| data.predecessors.retain(|other| *other != block));
         for phi in phis(&rec.function, successor).collect::<Vec<_>>() {
             rec.edit_instr(phi, |instr| {
                 while let Some(at) = instr.operands.iter().position(|operand| *operand == Operand::Block(block)) {

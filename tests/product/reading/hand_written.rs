@@ -45,8 +45,8 @@ fn registers_are_numbered_as_llc_meets_them_and_keep_their_names() {
 fn missing_successors_are_the_branch_targets_and_the_next_block() {
     let function = x86("bb.5.entry:\nJCC_1 %bb.1.exit, 4, implicit undef $eflags\nbb.9:\nRET 0\nbb.1.exit:\nRET 0");
     let [entry, next, exit] = function.layout[..] else { panic!() };
-    assert_eq!(function[entry].successors, [exit, next]);
-    assert_eq!(function[entry].probabilities, [Probability::of(1, 2); 2]);
+    assert_eq!(function[entry].successors[..], [exit, next]);
+    assert_eq!(function[entry].probabilities[..], [Probability::of(1, 2); 2]);
     assert!(function[next].successors.is_empty());
     assert_eq!(function.block_by_label(9), Some(next));
 }
