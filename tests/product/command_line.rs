@@ -249,3 +249,15 @@ fn the_examples_in_the_manual_run() {
     }
     assert!(count > 0);
 }
+
+#[test]
+fn invalid_mir_is_printed_with_a_note_and_refused_by_passes() {
+    let folder = Folder::new();
+    let text = crate::common::file("x86_64-unknown-linux-gnu", "bb.0:\n  $eax = COPY %0:gr32\n  RET 0, $eax");
+    let (printed, refused) = (folder.feed("run - --passes none", &text), folder.feed("run -", &text));
+    assert_eq!((printed.status, refused.status), (0, 1));
+    assert_holds(&printed.out, "RET 0, $eax");
+    for errors in [printed.errors, refused.errors] {
+        assert_holds(&errors, "%0 is read, but nothing defines it");
+    }
+}
