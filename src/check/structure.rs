@@ -1,8 +1,7 @@
 //! The structural verifier: what must be true of a function before any pass can trust it.
 
-use cranelift_entity::EntityRef;
-
 use super::{definitions, operands};
+use crate::analysis::Marks;
 use crate::mir::{Block, Function, Inst, Operand, Properties};
 use crate::target::Opcode;
 
@@ -38,7 +37,7 @@ pub(super) fn quote(function: &Function, inst: Inst) -> String {
 /// Every fault, block by block, and then the registers that are read before they are written.
 pub fn structure(function: &Function) -> Vec<Fault> {
     let mut faults = Vec::new();
-    let mut marks = BlockMarks(vec![0; function.blocks.len()], 0);
+    let mut marks = Marks::default();
     for (position, &block) in function.layout.iter().enumerate() {
         check_edges(function, block, function.layout.get(position + 1).copied(), &mut marks, &mut faults);
         check_order(function, block, &mut faults);
@@ -54,29 +53,11 @@ pub fn structure(function: &Function) -> Vec<Fault> {
     faults
 }
 
-/// A set of blocks that is emptied in constant time.
-struct BlockMarks(Vec<u32>, u32);
-
-impl BlockMarks {
-    fn clear(&mut self) {
-        self.1 += 1;
-    }
-
-    /// Whether the block is new to the set.
-    fn insert(&mut self, block: Block) -> bool {
-        std::mem::replace(&mut self.0[block.index()], self.1) != self.1
-    }
-
-    fn contains(&self, block: Block) -> bool {
-        self.0[block.index()] == self.1
-    }
-}
-
 fn check_edges(
     function: &Function,
     block: Block,
     next: Option<Block>,
-    marks: &mut BlockMarks,
+    marks: &mut Marks<Block>,
     faults: &mut Vec<Fault>,
 ) {
     let mut report = |message| faults.push(Fault { block: Some(block), inst: None, message });
@@ -128,7 +109,7 @@ pub(super) fn check_order(function: &Function, block: Block, faults: &mut Vec<Fa
     }
 }
 
-fn phi_fault(function: &Function, inst: Inst, marks: &mut BlockMarks) -> Option<String> {
+fn phi_fault(function: &Function, inst: Inst, marks: &mut Marks<Block>) -> Option<String> {
     if !function[inst].is_phi() {
         return None;
     }

@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 
 use super::statepoint;
 use super::union::{Occupant, Union, skip_while};
-use crate::analysis::{Interval, LiveRange, Segment, Slot, Span};
-use crate::mir::{Function, Mask, RegOperand, VirtReg};
-use crate::target::{Opcode, PhysReg, RegUnit, Subtarget, Target};
+use crate::analysis::{CopyPair, Interval, LiveRange, Segment, Slot, Span};
+use crate::mir::{Function, Mask, VirtReg};
+use crate::target::{PhysReg, RegUnit, Subtarget, Target};
 use crate::timeline::State;
 
 /// A range that asks for a register, with what every candidate needs to know about it.
@@ -69,22 +69,7 @@ impl Claim {
     /// After a copy between the two they hold the same value, so their overlap does no harm.
     fn is_copied_at(&self, state: &State, register: PhysReg, slot: Slot) -> bool {
         let Some(inst) = state.slots().inst_at(slot).filter(|_| !slot.is_block()) else { return false };
-        let (instr, target) = (&state.function[inst], state.function.target);
-        let (destination, source) = match instr.opcode {
-            Opcode::COPY => (instr.reg(0), instr.reg(1)),
-            Opcode::SUBREG_TO_REG => match instr.operands[3] {
-                crate::mir::Operand::SubRegIndex(index) => {
-                    (instr.reg(0).with_sub(target.compose(instr.reg(0).sub, index)), instr.reg(2))
-                }
-                _ => return false,
-            },
-            _ => return false,
-        };
-        let (own, other) = if source.reg == self.reg { (source, destination) } else { (destination, source) };
-        let part = |whole, operand: RegOperand| {
-            if operand.sub.is_none() { Some(whole) } else { target.sub_reg(whole, operand.sub) }
-        };
-        own.reg == self.reg && other.phys().is_some_and(|whole| part(whole, other) == part(register, own))
+        CopyPair::with_physical(self.reg, register).is_coalescable(state.function.target, &state.function[inst])
     }
 }
 
