@@ -42,6 +42,7 @@ impl Liveness {
             intervals[reg] = Some(Arc::new(calculator.compute_interval(code, reg)));
         }
         let mut scan = PhysicalScan { code, fixed: SecondaryMap::new(), masks: Vec::new(), exposed: Vec::new() };
+        scan.fixed.resize(function.target.unit_count());
         function.layout.iter().for_each(|&block| scan.block(block));
         scan.connect_blocks(&mut calculator);
         let PhysicalScan { fixed, masks, .. } = scan;

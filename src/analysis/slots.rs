@@ -65,6 +65,10 @@ pub struct Slots {
     end: Slot,
 }
 
+fn is_original(slot: Slot) -> bool {
+    slot.base().0 << (64 - ORIGINAL_SHIFT) == 0
+}
+
 impl Slots {
     /// Numbers a function as LLVM does. Numbers given by a dump are kept, with empty entries in their gaps.
     pub fn compute(function: &Function) -> Self {
@@ -117,15 +121,17 @@ impl Slots {
         slot
     }
 
+    #[inline(always)]
     fn index(&self, slot: Slot) -> usize {
-        let base = slot.base();
-        if base.0 << (64 - ORIGINAL_SHIFT) == 0 {
-            (base.0 >> ORIGINAL_SHIFT) as usize
-        } else {
-            self.inserted[&base] as usize
-        }
+        if is_original(slot) { (slot.0 >> ORIGINAL_SHIFT) as usize } else { self.inserted_index(slot) }
     }
 
+    #[inline(never)]
+    fn inserted_index(&self, slot: Slot) -> usize {
+        self.inserted[&slot.base()] as usize
+    }
+
+    #[inline(always)]
     fn entry(&self, slot: Slot) -> &Entry {
         &self.entries[self.index(slot)]
     }
@@ -173,8 +179,7 @@ impl Slots {
 
     /// Whether the entry exists now. One that a later event inserts does not.
     pub fn contains(&self, slot: Slot) -> bool {
-        slot.base() <= self.end
-            && (slot.base().0 << (64 - ORIGINAL_SHIFT) == 0 || self.inserted.contains_key(&slot.base()))
+        slot.base() <= self.end && (is_original(slot) || self.inserted.contains_key(&slot.base()))
     }
 
     /// The difference of two slots' numbers.
@@ -276,6 +281,11 @@ impl Slots {
 
     /// The changes that would restore even spacing, counting empty entries too.
     pub fn respacing(&self) -> Vec<SlotChange> {
+        let last = self.entries.len().saturating_sub(1) as u32;
+        // Gaps between given numbers are filled, so none is wider than the spacing.
+        if self.inserted.is_empty() && self.entries.last().is_none_or(|end| end.number == last * SPACING) {
+            return Vec::new();
+        }
         let numbers = (0..).map(|position| position * SPACING);
         let entries = self.entries.first().into_iter().flat_map(|first| self.entries_from(first.slot)).zip(numbers);
         entries

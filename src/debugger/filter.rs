@@ -52,7 +52,9 @@ impl RegisterName {
     fn is_changed_by(&self, state: &State, change: &Change) -> bool {
         let function = &state.function;
         match change {
-            Change::VirtReg(reg, _) | Change::Interval(reg, _) => self.is_virtual(function, *reg),
+            Change::VirtReg(reg, _) | Change::Hints(reg, _) | Change::Interval(reg, _) => {
+                self.is_virtual(function, *reg)
+            }
             Change::Allocation(reg, old) => {
                 let homes = [old.assigned, state.assigned(*reg)];
                 self.is_virtual(function, *reg)

@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 
 use super::allocator::crossed_masks;
 use super::edit::inputs_available;
-use crate::analysis::{Flow, Slot, UseLists, ValueId};
+use crate::analysis::{Flow, OperandRef, Slot, UseLists, ValueId};
 use crate::mir::{Function, Inst, Instr, Reg, VirtReg};
 use crate::rules;
 use crate::target::Opcode;
-use crate::timeline::{Kind, Recorder, State};
+use crate::timeline::{Change, Kind, Recorder, State};
 
 /// Added to every size, so that short ranges are weighed by their uses rather than by gaps in the numbering.
 pub const SIZE_OFFSET: u32 = 400;
@@ -62,8 +62,9 @@ pub fn update(rec: &mut Recorder, flow: &Flow, reg: VirtReg) {
 pub fn apply(rec: &mut Recorder, flow: &Flow, reg: VirtReg) -> Appraisal {
     let appraisal = appraise(rec, rec.uses(), flow, reg, |_| {});
     rec.edit_allocation(reg, |allocation| allocation.weight = appraisal.weight);
-    if !appraisal.hints.is_empty() {
-        rec.edit_reg(reg, |data| data.hints = appraisal.hints.iter().map(|&(hint, _)| hint).collect());
+    let hints: SmallVec<_> = appraisal.hints.iter().map(|&(hint, _)| hint).collect();
+    if !appraisal.hints.is_empty() && hints != rec.function[reg].hints {
+        rec.apply(Change::Hints(reg, hints));
     }
     appraisal
 }
@@ -81,16 +82,16 @@ pub fn appraise(state: &State, uses: &UseLists, flow: &Flow, reg: VirtReg, mut l
         may_live_in_memory |= accepts_memory(instr, operand.index());
         if instr.opcode == Opcode::IMPLICIT_DEF
             || copy.is_some_and(|(to, from)| (to.reg, to.sub) == (from.reg, from.sub))
-            || !is_first_mention(uses, instr, *operand, reg)
         {
             continue;
         }
+        let Some((reads, writes)) = access_if_first(uses, instr, *operand, reg) else { continue };
         if operand.is_def && rules::lowering(function).is_unspillable_terminator(function, inst) {
             return Appraisal { unspillable: Some(Unspillable::Terminator), hints: SmallVec::new(), ..appraisal };
         }
         let mut amount = 1.0;
         if is_spillable {
-            let ((reads, writes), block) = (instr.reads_writes(reg), function.block_of(inst));
+            let block = function.block_of(inst);
             let leaves_loop =
                 writes && flow.loops.is_exiting(block) && range.value_before(slots.block_end(block)).is_some();
             amount = (f64::from(u8::from(reads) + u8::from(writes)) * flow.relative(block)) as f32;
@@ -124,18 +125,25 @@ pub fn appraise(state: &State, uses: &UseLists, flow: &Flow, reg: VirtReg, mut l
     appraisal
 }
 
-/// Whether no earlier entry of the use list is of the same instruction.
-fn is_first_mention(uses: &UseLists, instr: &Instr, operand: crate::analysis::OperandRef, reg: VirtReg) -> bool {
-    let mut others = instr.regs().filter(|&(index, other)| other.reg == reg && index != operand.index()).peekable();
-    if others.peek().is_none() {
-        return true;
+/// Whether an instruction reads and writes the register, unless an earlier entry of the use list is of it too.
+fn access_if_first(uses: &UseLists, instr: &Instr, at: OperandRef, reg: VirtReg) -> Option<(bool, bool)> {
+    let list = uses.operands(reg);
+    let mentions = || instr.regs().filter(|(_, operand)| operand.reg == reg);
+    // Most lists are shorter than an instruction.
+    let count =
+        if list.len() <= 4 { list.iter().filter(|other| other.inst == at.inst).count() } else { mentions().count() };
+    if count == 1 {
+        let operand = instr.reg(at.index());
+        return Some((!operand.is_undef() && (operand.is_use() || operand.sub.is_some()), at.is_def));
     }
     // Defs come before all uses, so only operands of one sort need the list to tell them apart.
-    let (has_def, has_alike) = others.fold((false, false), |(def, alike), (_, other)| {
-        (def || other.is_def(), alike || other.is_def() == operand.is_def)
-    });
-    (operand.is_def || !has_def)
-        && (!has_alike || uses.operands(reg).iter().find(|other| other.inst == operand.inst) == Some(&operand))
+    let defs = mentions().filter(|(_, operand)| operand.is_def()).count();
+    let is_first = match (at.is_def, defs) {
+        (true, 1) => true,
+        (false, 1..) => false,
+        _ => list.iter().find(|other| other.inst == at.inst) == Some(&at),
+    };
+    is_first.then(|| instr.reads_writes(reg))
 }
 
 /// Whether a stack slot may stand in for the operand.

@@ -13,6 +13,7 @@ mod facts;
 mod ids;
 mod import;
 mod lazy;
+mod leaders;
 mod opcodes;
 mod processors;
 mod registers;
@@ -45,6 +46,7 @@ pub struct Target {
     /// Which of the sets of operand classes applies.
     mode: usize,
     opcode_infos: Vec<OnceLock<Box<OpcodeInfo>>>,
+    leaders: OnceLock<leaders::Leaders>,
 }
 
 struct Tables {
@@ -67,6 +69,7 @@ impl Tables {
             name: triple::architecture(&self.triple),
             mode,
             opcode_infos: (0..self.opcodes.count()).map(|_| OnceLock::new()).collect(),
+            leaders: OnceLock::new(),
         })
     }
 }

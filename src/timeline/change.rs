@@ -3,10 +3,12 @@
 use std::mem::swap;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::{Allocation, State};
 use crate::analysis::{Interval, Liveness, SlotChange, Span};
-use crate::mir::{Block, BlockData, Inst, Instr, Operand, Place, Properties, StackSlot, VirtReg, VirtRegData};
-use crate::target::{PhysReg, RegUnit};
+use crate::mir::{Block, BlockData, Inst, Instr, Operand, Place, Properties, Reg, StackSlot, VirtReg, VirtRegData};
+use crate::target::{LaneMask, PhysReg, RegUnit};
 
 /// A change holds whichever value is not in force, and [`Change::swap`] exchanges the two.
 /// Undoing and redoing are therefore one operation, and cannot disagree.
@@ -19,9 +21,11 @@ pub enum Change {
     /// Shows or hides the newest register.
     NewVirtReg(VirtReg),
     VirtReg(VirtReg, Box<VirtRegData>),
+    Hints(VirtReg, SmallVec<[Reg; 2]>),
     /// Shows the newest block at this position of the layout, or hides it.
     NewBlock(Block, u32),
     Block(Block, Box<BlockData>),
+    BlockLiveIns(Block, Vec<(PhysReg, LaneMask)>),
     Layout(Vec<Block>),
     JumpTable(u32, Vec<Block>),
     /// Shows or hides the newest stack object.
@@ -42,6 +46,8 @@ pub enum Change {
 }
 
 impl Change {
+    /// Where the kind of change is known, inlining leaves only its arm.
+    #[inline(always)]
     pub fn swap(&mut self, state: &mut State) {
         let function = &mut state.function;
         match self {
@@ -53,6 +59,7 @@ impl Change {
             Self::Operand(inst, index, operand) => swap(&mut function.instrs[*inst].operands[*index as usize], operand),
             Self::NewVirtReg(reg) => function.virt_regs.toggle(*reg),
             Self::VirtReg(reg, data) => swap(&mut function.virt_regs[*reg], data),
+            Self::Hints(reg, hints) => swap(&mut function.virt_regs[*reg].hints, hints),
             Self::NewBlock(block, position) => {
                 function.blocks.toggle(*block);
                 if function.blocks.contains(*block) {
@@ -62,6 +69,7 @@ impl Change {
                 }
             }
             Self::Block(block, data) => swap(&mut function.blocks[*block], data),
+            Self::BlockLiveIns(block, live_ins) => swap(&mut function.blocks[*block].live_ins, live_ins),
             Self::Layout(layout) => swap(&mut function.layout, layout),
             Self::JumpTable(index, blocks) => swap(&mut function.jump_tables[*index as usize], blocks),
             Self::NewStackObject(slot) => function.frame.objects.toggle(*slot),

@@ -14,6 +14,7 @@ use crate::target::{RegClass, RegUnit};
 
 impl Recorder {
     /// Applies a change as it is. Code is changed through the methods below, which also keep the indexes.
+    #[inline(always)]
     pub fn apply(&mut self, mut change: Change) {
         self.own_changes();
         change.swap(&mut self.state);

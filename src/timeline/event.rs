@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use smallvec::SmallVec;
+
 use super::{Fact, Kind, State, Value};
 
 /// A position on a timeline. Event 0 is the input.
@@ -18,7 +20,8 @@ impl EventId {
 pub struct Event {
     pub kind: Kind,
     pub subject: Value,
-    pub facts: Vec<Fact>,
+    /// Most events have at most two.
+    pub facts: SmallVec<[Fact; 2]>,
     pub parent: Option<EventId>,
     /// The earlier event that led to this one, where that is not its parent.
     pub cause: Option<EventId>,

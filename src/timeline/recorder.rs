@@ -6,6 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use smallvec::SmallVec;
+
 use super::{
     Change, Delegates, Edit, Event, EventId, Fact, Intervention, IntoValue, Kind, PhiReuse, Plan, State, Timeline,
     Value,
@@ -115,7 +117,19 @@ impl Recorder {
     }
 
     /// Announces an event. The changes made from now until the next event are its own.
+    #[inline(always)]
     pub fn event(&mut self, kind: Kind, subject: impl IntoValue) -> &mut Self {
+        let is_plain = self.deciders.is_empty() && self.waiting.is_empty() && self.now().0 < self.event_budget;
+        if !is_plain || self.interrupt.load(Ordering::Relaxed) {
+            self.before_event();
+        }
+        let subject = subject.into_value(&self.state);
+        self.push(kind, subject);
+        self
+    }
+
+    #[cold]
+    fn before_event(&mut self) {
         self.tell_deciders();
         self.activate_interventions();
         if self.events.len() as u32 > self.event_budget {
@@ -124,17 +138,16 @@ impl Recorder {
         if self.interrupt.load(Ordering::Relaxed) {
             resume_unwind(Box::new(Failure::new("interrupted").marked("interrupted")));
         }
-        let subject = subject.into_value(&self.state);
-        self.push(kind, subject);
-        self
     }
 
     /// Adds a fact to the newest event.
+    #[inline(always)]
     pub fn fact(&mut self, key: &'static str, value: impl IntoValue) -> &mut Self {
         self.fact_on(self.now(), key, value)
     }
 
     /// Adds a fact to an earlier event, such as the outcome to the event that encloses it.
+    #[inline(always)]
     pub fn fact_on(&mut self, event: EventId, key: &'static str, value: impl IntoValue) -> &mut Self {
         let fact = Fact::new(key, value, &self.state);
         self.events[event.index()].facts.push(fact);
@@ -196,9 +209,14 @@ impl Recorder {
     /// Makes sure that the next change has an event to belong to.
     pub(super) fn own_changes(&mut self) {
         if self.is_sealed {
-            let subject = self.open.last().map_or(Value::None, |parent| self.events[parent.index()].subject.clone());
-            self.event(Kind::UPDATE, subject);
+            self.announce_update();
         }
+    }
+
+    #[cold]
+    fn announce_update(&mut self) {
+        let subject = self.open.last().map_or(Value::None, |parent| self.events[parent.index()].subject.clone());
+        self.event(Kind::UPDATE, subject);
     }
 
     /// Names the registers that the latest events are about again and again.
@@ -229,10 +247,11 @@ impl Recorder {
         self.events.last_mut().expect("event 0 is the input")
     }
 
+    #[inline(always)]
     fn push(&mut self, kind: Kind, subject: Value) {
         let (last, first_change) = (EventId(self.events.len() as u32), self.changes.len() as u32);
         let parent = self.open.last().copied();
-        self.events.push(Event { kind, subject, facts: Vec::new(), parent, cause: None, last, first_change });
+        self.events.push(Event { kind, subject, facts: SmallVec::new(), parent, cause: None, last, first_change });
         (self.is_sealed, self.is_told) = (false, false);
     }
 

@@ -1,5 +1,7 @@
 //! Cutting a range down: to what its reads need, or from some point on.
 
+use smallvec::SmallVec;
+
 use super::{Calculator, Code};
 use crate::analysis::{Interval, LiveRange, OperandRef, Segment, Slot, SubRange, ValueId};
 use crate::mir::{Block, VirtReg};
@@ -55,6 +57,8 @@ impl Calculator {
             let start = if (top..end).contains(&def) { def } else { top };
             match self.segments.last_mut() {
                 Some(last) if last.start == start => last.end = last.end.max(end),
+                // The walk mostly goes on in the block above, and what is fused now need not be sorted.
+                Some(last) if (last.start, last.value) == (end, value) => last.start = start,
                 _ => self.segments.push(Segment { start, end, value }),
             }
             if start == top && self.entered.insert(block) {
@@ -68,7 +72,7 @@ impl Calculator {
         }
         self.segments.sort_unstable_by_key(|segment| segment.start);
         self.segments.dedup_by(Segment::fuse_into);
-        range.segments = self.segments[..].into();
+        range.segments = SmallVec::from_slice(&self.segments);
     }
 
     /// Removes the value that is live at `from`, from there on. Extending the range to the points added to

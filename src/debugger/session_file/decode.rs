@@ -70,7 +70,7 @@ impl Decoder {
         self.events.push(Event {
             kind,
             subject: Value::None,
-            facts: Vec::new(),
+            facts: Default::default(),
             parent,
             cause,
             last: id,
@@ -92,7 +92,8 @@ impl Decoder {
                 false => Ok(Value::Text(record.says.as_str().into())),
             };
             event.subject = subject.map_err(|cause| (index, cause))?;
-            event.facts = self.names.facts(function, &record.facts, records.len()).map_err(|cause| (index, cause))?;
+            event.facts =
+                self.names.facts(function, &record.facts, records.len()).map_err(|cause| (index, cause))?.into();
         }
         self.named = self.events.len();
         Ok(())

@@ -90,8 +90,10 @@ impl Touched {
                 Change::Liveness(_) => touched.is_liveness_new = true,
                 Change::Place(inst, place) => touched.places.push((inst, place)),
                 Change::Instr(inst, _) | Change::Operand(inst, ..) => touched.instructions.push(inst),
-                Change::NewVirtReg(reg) | Change::VirtReg(reg, _) => _ = touched.registers.insert(reg),
-                Change::Block(block, _) => _ = touched.blocks.insert(block),
+                Change::NewVirtReg(reg) | Change::VirtReg(reg, _) | Change::Hints(reg, _) => {
+                    _ = touched.registers.insert(reg)
+                }
+                Change::Block(block, _) | Change::BlockLiveIns(block, _) => _ = touched.blocks.insert(block),
                 Change::NewBlock(block, _) => {
                     touched.blocks.insert(block);
                     touched.in_order.push(change.clone());

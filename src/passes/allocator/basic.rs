@@ -5,11 +5,10 @@ use super::{Claim, Order};
 use crate::mir::VirtReg;
 use crate::timeline::{Failure, Kind, Recorder};
 
-impl Run {
+impl Run<'_> {
     pub fn decide_simply(&mut self, rec: &mut Recorder, reg: VirtReg) -> Result<Fate, Failure> {
         rec.fact("allocator", "basic");
-        let subtarget = rec.function.subtarget.clone();
-        let (claim, order) = (Claim::new(rec, reg), Order::new(&subtarget, rec, rec.uses(), reg));
+        let (claim, order) = (Claim::new(rec, reg), Order::new(self.subtarget, rec, rec.uses(), reg));
         let matrix = &self.allocator.matrix;
         if let Some(free) = order.iter().find(|&register| matrix.is_free(rec, &claim, register)) {
             return Ok(Fate::Takes(free, if order.is_hint(free) { "hint" } else { "free" }));

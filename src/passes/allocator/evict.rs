@@ -199,7 +199,7 @@ impl Judge<'_> {
     fn can_move(&self, victim: VirtReg, from: PhysReg) -> bool {
         let (function, segments) = (&self.state.function, &self.state.interval(victim).main.segments);
         let is_vacant = |register| {
-            function.target.units(register).iter().all(|&unit| self.matrix.first_overlap(unit, segments).is_none())
+            self.matrix.units(register).iter().all(|&unit| self.matrix.first_overlap(unit, segments).is_none())
         };
         function.subtarget.local_reassignment()
             && Order::new(&function.subtarget, self.state, self.uses, victim)

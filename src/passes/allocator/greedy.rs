@@ -7,11 +7,10 @@ use crate::mir::{Probability, Reg, VirtReg};
 use crate::target::PhysReg;
 use crate::timeline::{Failure, Kind, Recorder, Stage};
 
-impl Run {
+impl Run<'_> {
     /// `depth` counts the recolourings that are under way.
     pub fn decide(&mut self, rec: &mut Recorder, reg: VirtReg, depth: u32) -> Result<Fate, Failure> {
-        let subtarget = rec.function.subtarget.clone();
-        let (claim, order) = (Claim::new(rec, reg), Order::new(&subtarget, rec, rec.uses(), reg));
+        let (claim, order) = (Claim::new(rec, reg), Order::new(self.subtarget, rec, rec.uses(), reg));
         let (stage, waiting) = (rec.allocations[reg].stage, self.to_queue.len());
         let mut goal = Goal::Any;
         match self.take_free(rec, &claim, &order) {

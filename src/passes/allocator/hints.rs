@@ -16,7 +16,7 @@ struct Neighbour {
     frequency: u64,
 }
 
-impl Run {
+impl Run<'_> {
     pub fn recolor_hints(&mut self, rec: &mut Recorder) {
         let (mut served, mut visited_for) = (EntitySet::new(), SecondaryMap::<VirtReg, Option<VirtReg>>::new());
         let (mut stack, mut neighbours) = (Vec::new(), Vec::new());

@@ -6,8 +6,8 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::statepoint;
-use super::union::{Occupant, Union, skip_while};
-use crate::analysis::{CopyPair, Interval, LiveRange, Segment, Slot, Span};
+use super::union::{Occupant, Union};
+use crate::analysis::{CopyPair, Interval, LiveRange, Segment, Slot, Span, skip_while};
 use crate::mir::{Function, Mask, VirtReg};
 use crate::target::{PhysReg, RegUnit, Subtarget, Target};
 use crate::timeline::State;
@@ -24,11 +24,12 @@ impl Claim {
     pub fn new(state: &State, reg: VirtReg) -> Self {
         let interval = state.interval(reg).clone();
         let mut masks = SmallVec::<[(Mask, Slot); 2]>::new();
-        for (slot, mask) in crossed_masks(state, reg) {
-            if masks.iter().all(|&(seen, _)| seen != mask) {
+        let mut previous = None;
+        crossed_masks(state, reg).for_each(|(slot, mask)| {
+            if previous.replace(mask) != Some(mask) && masks.iter().all(|&(seen, _)| seen != mask) {
                 masks.push((mask, slot));
             }
-        }
+        });
         Self { reg, interval, masks }
     }
 
@@ -45,7 +46,8 @@ impl Claim {
 
     /// The first place where the code itself uses the register while the range is live.
     pub fn fixed_overlap(&self, state: &State, register: PhysReg) -> Option<Slot> {
-        by_unit(state.function.target, &self.interval, register).find_map(|(unit, mut segments)| {
+        let target = state.function.target;
+        by_unit(target, target.units(register), &self.interval, register).find_map(|(unit, mut segments)| {
             let spans = &state.live.fixed[unit];
             let start = segments.first()?.start;
             let mut spans = &spans[spans.partition_point(|span| span.end <= start)..];
@@ -88,13 +90,14 @@ pub fn crossed_masks(state: &State, reg: VirtReg) -> impl Iterator<Item = (Slot,
     })
 }
 
-/// Each unit of a register, with the segments that would occupy it.
+/// Each of a register's `units`, with the segments that would occupy it. With sub-ranges they must be all its units.
 fn by_unit<'a>(
     target: &'static Target,
+    units: &'a [RegUnit],
     interval: &'a Interval,
     register: PhysReg,
 ) -> impl Iterator<Item = (RegUnit, &'a [Segment])> {
-    target.units(register).iter().enumerate().filter_map(move |(index, &unit)| {
+    units.iter().enumerate().filter_map(move |(index, &unit)| {
         if interval.subs.is_empty() {
             return Some((unit, &interval.main.segments[..]));
         }
@@ -115,6 +118,8 @@ pub enum Interference {
 
 pub struct Matrix {
     target: &'static Target,
+    /// If ranges occupy whole registers, only the leading units need a union.
+    tracks_lanes: bool,
     unions: Vec<Union>,
     /// What each range occupied when it was entered, which an edit may have changed since.
     entered: SecondaryMap<VirtReg, Option<(PhysReg, Arc<Interval>)>>,
@@ -126,12 +131,20 @@ impl Matrix {
         let mut entered = SecondaryMap::new();
         entered.resize(function.virt_regs.len());
         let unions = std::iter::repeat_with(Union::default).take(function.target.unit_count()).collect();
-        Self { target: function.target, unions, entered, moves: Vec::with_capacity(function.virt_regs.len()) }
+        Self {
+            target: function.target,
+            tracks_lanes: function.subtarget.tracks_lanes(),
+            unions,
+            entered,
+            moves: Vec::with_capacity(function.virt_regs.len()),
+        }
     }
 
     /// The matrix of the assignments in a state.
     pub fn of(state: &State) -> Self {
         let mut matrix = Self::new(&state.function);
+        // A log may come from a compile that tracked lanes against the target's habit.
+        matrix.tracks_lanes |= state.live.intervals.values().flatten().any(|interval| !interval.subs.is_empty());
         for reg in state.function.virt_regs.keys() {
             if let Some(register) = state.assigned(reg) {
                 matrix.enter(reg, state.interval(reg), register);
@@ -140,8 +153,13 @@ impl Matrix {
         matrix
     }
 
+    /// The units of a register that show all its occupants.
+    pub fn units(&self, register: PhysReg) -> &'static [RegUnit] {
+        if self.tracks_lanes { self.target.units(register) } else { self.target.leading_units(register) }
+    }
+
     pub fn enter(&mut self, reg: VirtReg, interval: &Arc<Interval>, register: PhysReg) {
-        for (unit, segments) in by_unit(self.target, interval, register) {
+        for (unit, segments) in by_unit(self.target, self.units(register), interval, register) {
             self.unions[unit.index()].add(reg, segments);
         }
         self.note_move(register, &interval.main);
@@ -150,7 +168,7 @@ impl Matrix {
 
     pub fn withdraw(&mut self, reg: VirtReg) {
         let Some((register, interval)) = self.entered[reg].take() else { return };
-        for (unit, segments) in by_unit(self.target, &interval, register) {
+        for (unit, segments) in by_unit(self.target, self.units(register), &interval, register) {
             self.unions[unit.index()].remove(segments);
         }
         self.note_move(register, &interval.main);
@@ -171,9 +189,11 @@ impl Matrix {
     }
 
     pub fn first_holder(&self, interval: &Interval, register: PhysReg) -> Option<Occupant> {
-        by_unit(self.target, interval, register).find_map(|(unit, segments)| self.first_overlap(unit, segments))
+        by_unit(self.target, self.units(register), interval, register)
+            .find_map(|(unit, segments)| self.first_overlap(unit, segments))
     }
 
+    /// `unit` must be one of some register's [`Self::units`].
     pub fn first_overlap(&self, unit: RegUnit, segments: &[Segment]) -> Option<Occupant> {
         self.unions[unit.index()].find_overlap(segments, |occupant| Some(*occupant))
     }
@@ -187,8 +207,11 @@ impl Matrix {
         mut visit: impl FnMut(VirtReg, usize) -> Option<T>,
     ) -> Option<T> {
         let mut seen = SmallVec::<[VirtReg; 10]>::new();
-        self.unions[unit.index()].find_overlap(&interval.main.segments, |occupant| {
-            if seen.contains(&occupant.reg) {
+        let leader = if self.tracks_lanes { unit } else { self.target.leader(unit) };
+        let is_on_unit =
+            |reg| self.entered[reg].as_ref().is_some_and(|(held, _)| self.target.units(*held).contains(&unit));
+        self.unions[leader.index()].find_overlap(&interval.main.segments, |occupant| {
+            if seen.contains(&occupant.reg) || (leader != unit && !is_on_unit(occupant.reg)) {
                 return None;
             }
             seen.push(occupant.reg);
@@ -212,8 +235,7 @@ impl Matrix {
 
     /// Whether an assigned range occupies the register anywhere in `[start, end)`.
     pub fn is_held_between(&self, register: PhysReg, start: Slot, end: Slot) -> bool {
-        self.target
-            .units(register)
+        self.units(register)
             .iter()
             .any(|&unit| self.occupants_from(unit, start).next().is_some_and(|occupant| occupant.start < end))
     }
@@ -221,17 +243,12 @@ impl Matrix {
     /// Whether taking the register would add a save and a restore to the function.
     pub fn is_unused_callee_saved(&self, subtarget: &Subtarget, register: PhysReg) -> bool {
         subtarget.aliases_callee_saved(register)
-            && self.target.units(register).iter().all(|unit| self.unions[unit.index()].is_empty())
+            && self.units(register).iter().all(|unit| self.unions[unit.index()].is_empty())
     }
 
-    /// The occupants of a unit that end after `slot`, in order.
+    /// The occupants of one of [`Self::units`] that end after `slot`, in order.
     pub fn occupants_from(&self, unit: RegUnit, slot: Slot) -> impl Iterator<Item = &Occupant> {
         self.unions[unit.index()].from(slot)
-    }
-
-    /// The last occupant of a unit that starts before `slot`.
-    pub fn last_occupant_before(&self, unit: RegUnit, slot: Slot) -> Option<&Occupant> {
-        self.unions[unit.index()].last_before(slot)
     }
 
     /// Each entry into a register and each withdrawal so far, with the stretch of code that it touched.

@@ -14,7 +14,7 @@ const MOST_HOLDERS: usize = 8;
 
 type Holders = SmallVec<[VirtReg; 8]>;
 
-impl Run {
+impl Run<'_> {
     pub fn recolor(&mut self, rec: &mut Recorder, claim: &Claim, order: &Order, depth: u32) -> Result<Fate, Failure> {
         if depth >= DEEPEST {
             return Ok(Fate::Stuck);
@@ -48,7 +48,7 @@ impl Run {
         let is_crowded = |&unit| {
             matrix.find_holder(unit, &claim.interval, |_, count| (count == MOST_HOLDERS).then_some(())).is_some()
         };
-        if claim.immovable_obstacle(rec, register).is_some() || function.target.units(register).iter().any(is_crowded) {
+        if claim.immovable_obstacle(rec, register).is_some() || matrix.units(register).iter().any(is_crowded) {
             return None;
         }
         let has_tied_def = |reg| rec.uses().defs(reg).iter().any(|def| def.get(function).is_tied());

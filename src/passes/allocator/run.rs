@@ -9,7 +9,7 @@ use crate::passes::spill::Spiller;
 use crate::passes::split::Splitter;
 use crate::passes::{debug_values, weights};
 use crate::rules;
-use crate::target::PhysReg;
+use crate::target::{PhysReg, Subtarget};
 use crate::timeline::{Change, Failure, Kind, Recorder, Stage};
 
 /// What became of a selected range.
@@ -22,7 +22,9 @@ pub(super) enum Fate {
     Stuck,
 }
 
-pub(super) struct Run {
+pub(super) struct Run<'a> {
+    /// The function's own, apart from the recorder so that an order can outlive changes.
+    pub subtarget: &'a Subtarget,
     pub allocator: Allocator,
     pub spiller: Spiller,
     splitter: Option<Splitter>,
@@ -56,7 +58,9 @@ pub fn basic(rec: &mut Recorder) -> Result<(), Failure> {
 
 fn allocate(rec: &mut Recorder, is_greedy: bool, own_classes: Vec<bool>) -> Result<(), Failure> {
     ensure_liveness(rec);
+    let subtarget = rec.function.subtarget.clone();
     let mut run = Run {
+        subtarget: &subtarget,
         allocator: Allocator::new(rec, is_greedy, own_classes),
         spiller: Spiller::default(),
         splitter: None,
@@ -81,7 +85,7 @@ fn allocate(rec: &mut Recorder, is_greedy: bool, own_classes: Vec<bool>) -> Resu
     Ok(())
 }
 
-impl Run {
+impl Run<'_> {
     /// Most functions are never split, and need none of its tables.
     pub fn splitter(&mut self, rec: &Recorder) -> (&mut Splitter, &mut Allocator) {
         (self.splitter.get_or_insert_with(|| Splitter::new(rec, &self.allocator.flow)), &mut self.allocator)

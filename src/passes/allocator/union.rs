@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::analysis::{Segment, Slot};
+use crate::analysis::{Segment, Slot, skip_while};
 use crate::mir::VirtReg;
 
 /// Short enough that inserting moves little, long enough that most functions need one chunk.
@@ -39,11 +39,6 @@ impl Union {
         let (first, rest) = found
             .map_or((&[][..], &[][..]), |(chunk, index)| (&self.chunks[chunk][index..], &self.chunks[chunk + 1..]));
         first.iter().chain(rest.iter().flatten())
-    }
-
-    pub fn last_before(&self, slot: Slot) -> Option<&Occupant> {
-        let chunk = self.chunks[..self.chunks.partition_point(|chunk| chunk[0].start < slot)].last()?;
-        chunk[..chunk.partition_point(|occupant| occupant.start < slot)].last()
     }
 
     /// Shows `visit` each occupant that overlaps the segments, in order, until it gives an answer.
@@ -110,16 +105,6 @@ fn fused(segments: &[Segment]) -> impl Iterator<Item = (Slot, Slot)> {
     segments.chunk_by(|upper, lower| upper.end == lower.start).map(|run| (run[0].start, run[run.len() - 1].end))
 }
 
-/// Drops the sorted prefix that is `behind`. It gallops, because the next item of interest is usually near.
-pub fn skip_while<T>(items: &[T], behind: impl Fn(&T) -> bool) -> &[T] {
-    let (mut rest, mut stride) = (items, 1);
-    while rest.get(stride - 1).is_some_and(&behind) {
-        rest = &rest[stride..];
-        stride *= 2;
-    }
-    &rest[rest[..(stride - 1).min(rest.len())].partition_point(behind)..]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -144,6 +129,6 @@ mod tests {
             },
         );
         assert_eq!(met, [98, 99, 900, 999]);
-        assert_eq!(union.last_before(Slot(9000)).map(|occupant| occupant.start), Some(Slot(990)));
+        assert_eq!(union.from(Slot(995)).next().map(|occupant| occupant.start), Some(Slot(9000)));
     }
 }

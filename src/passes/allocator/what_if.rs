@@ -6,7 +6,7 @@ use crate::mir::VirtReg;
 use crate::target::PhysReg;
 use crate::timeline::{Change, Edit, Failure, Kind, Recorder, Stage, Value};
 
-impl Run {
+impl Run<'_> {
     pub fn make_edits(&mut self, rec: &mut Recorder) -> Result<(), Failure> {
         while let Some(edit) = rec.take_edit(|edit| !matches!(edit, Edit::Bundle(..) | Edit::Unbundle(_))) {
             if let Some(reg) = edit.reg() {

@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 use super::lanes::lanes_where;
 use crate::mir::Block;
 use crate::target::{LaneMask, PhysReg};
-use crate::timeline::{Kind, Recorder};
+use crate::timeline::{Change, Kind, Recorder};
 
 /// Room for this many spares most lists from growing.
 const USUAL_COUNT: usize = 12;
@@ -47,7 +47,7 @@ pub fn list(rec: &mut Recorder) {
             is_same
         });
         if live_ins != rec.function[block].live_ins {
-            rec.event(Kind::LIVE_INS, block).edit_block(block, |data| data.live_ins = live_ins);
+            rec.event(Kind::LIVE_INS, block).apply(Change::BlockLiveIns(block, live_ins));
         }
     }
 }

@@ -15,7 +15,7 @@ use self::whole_regs::WholeRegs;
 use super::allocator::Matrix;
 use super::analyze::ensure_liveness;
 use crate::analysis::{Liveness, Slot};
-use crate::mir::{Inst, Operand, Properties, Reg, RegFlags, RegOperand, VirtReg};
+use crate::mir::{Inst, Properties, Reg, RegFlags, RegOperand, VirtReg};
 use crate::target::{PhysReg, SubReg};
 use crate::timeline::{Change, Failure, Kind, Recorder, State};
 
@@ -77,8 +77,11 @@ impl Rewriter {
             return Ok(());
         }
         rec.event(Kind::REWRITE, inst);
-        for (index, operand) in changed {
-            rec.set_operand(inst, index, Operand::Reg(operand));
+        for &(index, operand) in &changed {
+            match self.is_last {
+                true => rec.apply(Change::Operand(inst, index as u32, operand.into())),
+                false => rec.set_operand(inst, index, operand.into()),
+            }
         }
         if !wholes.is_empty() {
             let target = rec.function.target;

@@ -7,13 +7,13 @@ use super::editor::{Border, Editor, Part, REMAINDER, Remainder};
 use super::graph::{Bundle, Graph};
 use super::interference::InterferenceCache;
 use super::region::{Dropped, Region, Subject};
-use super::summary::{UseRecord, live_blocks};
+use super::summary::UseRecord;
 use super::{Splitter, conclude, worth};
-use crate::analysis::Marks;
+use crate::analysis::{LiveRange, Marks};
 use crate::mir::{Block, Inst, VirtReg};
 use crate::passes::allocator::Allocator;
 use crate::target::PhysReg;
-use crate::timeline::{Fact, Failure, Kind, Recorder, Stage};
+use crate::timeline::{Fact, Failure, Kind, Recorder, Stage, State};
 
 /// What happens if no candidate wins.
 pub enum Rival {
@@ -47,6 +47,7 @@ impl Splitter {
         let mut winner = None;
         for &register in candidates {
             let subject = Subject { state: rec, graph: &self.graph, summary: &self.summary };
+            self.interference.refresh(rec, &allocator.matrix, &self.graph, register);
             let busy = self.interference.of(rec, &allocator.matrix, &self.graph, register);
             let outcome = self.shaper.cost(subject, busy, lowest);
             let verdict = match outcome {
@@ -83,12 +84,11 @@ impl Splitter {
         let products = editor.finish(&mut self.calculator);
 
         // A product that is split again must be smaller each time, or splitting might never end.
-        let extent = live_blocks(rec.slots(), &self.summary.interval.main).count();
+        let extent = |state: &State, range: &LiveRange| self.graph.live_blocks(state.slots(), range).count_ones(..);
+        let whole = extent(rec, &self.summary.interval.main);
         conclude(rec, allocator, event, products, |rec, product, part| match part {
             REMAINDER => Stage::Spill,
-            _ if part <= regions.len() && live_blocks(rec.slots(), &rec.interval(product).main).count() >= extent => {
-                Stage::Split2
-            }
+            _ if part <= regions.len() && extent(rec, &rec.interval(product).main) >= whole => Stage::Split2,
             _ => Stage::New,
         })
     }
@@ -114,17 +114,18 @@ impl Splitter {
         if self.graph.is_in_prologue(rec, home, point) {
             return Err(refuse("nothing may go above that instruction"));
         }
-        self.summary.analyze(rec, reg);
+        self.summary.analyze(rec, &self.graph, reg);
         let dominators = &allocator.flow.dominators;
         let is_below = |block: Block| block != home && dominators.dominates(home, block);
         let is_enclosed = |&bundle: &Bundle| {
             self.graph.bundles[bundle].iter().all(|&block| self.graph[block].entry != bundle || is_below(block))
         };
-        let live: Vec<Block> = live_blocks(rec.slots(), range).map(|(block, _)| block).collect();
+        let block_at = |position: usize| rec.function.layout[position];
+        let live = self.graph.live_blocks(rec.slots(), range);
         let region = Region {
             register: None,
-            bundles: live.iter().map(|&block| self.graph[block].exit).filter(is_enclosed).collect(),
-            through: live.into_iter().filter(|&block| block != home && self.summary.through.contains(block)).collect(),
+            bundles: live.ones().map(|position| self.graph[block_at(position)].exit).filter(is_enclosed).collect(),
+            through: self.summary.through.ones().map(block_at).filter(|&block| block != home).collect(),
         };
         let is_here = |record: &UseRecord| {
             record.block == home && (record.live_in || record.first < point) && (record.live_out || point < record.last)
@@ -183,9 +184,9 @@ impl<'a> Cut<'a> {
         let facts = &self.graph[block];
         [(facts.entry, true), (facts.exit, false)].map(|(bundle, is_entry)| {
             let (part, register) = self.owners.get(bundle)?;
-            let busy = register.and_then(|register| {
-                self.interference.of(editor.rec, &editor.allocator.matrix, self.graph, register)(block)
-            });
+            let busy = register
+                .map(|register| self.interference.of(editor.rec, &editor.allocator.matrix, self.graph, register)(facts))
+                .filter(|busy| busy.is_some());
             Some(Border { part, obstacle: busy.map(|busy| if is_entry { busy.first } else { busy.last }) })
         })
     }

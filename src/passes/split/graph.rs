@@ -4,10 +4,11 @@
 
 use std::ops::Index;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, entity_impl};
+use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::analysis::{Flow, LiveRange, Partition, Slot, last_split_point};
+use crate::analysis::{Flow, LiveRange, Partition, Slot, Slots, last_split_point};
 use crate::mir::Block;
 use crate::rules;
 use crate::timeline::State;
@@ -16,7 +17,6 @@ use crate::timeline::State;
 pub struct Bundle(u32);
 entity_impl!(Bundle);
 
-#[derive(Clone, Default)]
 pub struct BlockFacts {
     pub entry: Bundle,
     pub exit: Bundle,
@@ -26,13 +26,13 @@ pub struct BlockFacts {
     /// In the layout.
     pub position: u32,
     /// Whether something, such as a landing pad's label, can come to stand above any copy.
-    may_have_prologue: bool,
+    pub may_have_prologue: bool,
     /// Unless it depends on the range.
     last_split_point: Option<Slot>,
 }
 
 pub struct Graph {
-    blocks: SecondaryMap<Block, BlockFacts>,
+    blocks: PrimaryMap<Block, BlockFacts>,
     /// Where each block of the layout starts, and where the last ends.
     pub borders: Vec<Slot>,
     /// The blocks that each bundle touches, in ascending order.
@@ -49,7 +49,7 @@ impl Graph {
         }
         let (bundle_of_port, count) = ports.into_classes();
         let mut bundles: PrimaryMap<Bundle, SmallVec<_>> = (0..count).map(|_| SmallVec::new()).collect();
-        let mut blocks = SecondaryMap::with_capacity(function.blocks.len());
+        let mut blocks = PrimaryMap::with_capacity(function.blocks.len());
         for (block, data) in function.blocks.iter() {
             let [entry, exit] = [0, 1].map(|side| Bundle::new(bundle_of_port[2 * block.index() + side]));
             bundles[entry].push(block);
@@ -59,7 +59,7 @@ impl Graph {
             let (start, end) = slots.block_range(block);
             let first = function.insts(block).find(|&inst| !function[inst].is_debug());
             let exits_early = data.successors.iter().any(|&next| function[next].is_entered_midway());
-            blocks[block] = BlockFacts {
+            blocks.push(BlockFacts {
                 entry,
                 exit,
                 start,
@@ -70,13 +70,28 @@ impl Graph {
                     || first.is_some_and(|inst| function[inst].is_position()),
                 last_split_point: (!exits_early)
                     .then(|| last_split_point(function, slots, &LiveRange::default(), block)),
-            };
+            });
         }
         for (position, &block) in (0..).zip(&function.layout) {
             blocks[block].position = position;
         }
         let borders = function.layout.iter().map(|&block| blocks[block].start).chain([slots.end()]).collect();
         Self { blocks, borders, bundles, entry_frequency: flow.entry_frequency() }
+    }
+
+    /// The place in the layout of the block that holds a slot.
+    pub fn position(&self, slots: &Slots, slot: Slot) -> usize {
+        self[slots.block_of(slot)].position as usize
+    }
+
+    /// The blocks in which a range is live, by position.
+    pub fn live_blocks(&self, slots: &Slots, range: &LiveRange) -> FixedBitSet {
+        let mut blocks = FixedBitSet::with_capacity(self.borders.len());
+        for segment in &range.segments {
+            blocks
+                .insert_range(self.position(slots, segment.start)..self.position(slots, segment.end.just_before()) + 1);
+        }
+        blocks
     }
 
     #[inline]

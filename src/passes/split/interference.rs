@@ -1,10 +1,9 @@
 //! Where, within each block, a physical register is not to be had.
 
-use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
-use super::graph::Graph;
+use super::graph::{BlockFacts, Graph};
 use crate::analysis::Slot;
-use crate::mir::Block;
 use crate::passes::allocator::Matrix;
 use crate::target::PhysReg;
 use crate::timeline::State;
@@ -17,13 +16,16 @@ pub struct Busy {
 }
 
 impl Busy {
-    const NEVER: Self = Self { first: Slot::NONE, last: Slot(0) };
+    pub const NEVER: Self = Self { first: Slot::NONE, last: Slot(0) };
+
+    pub fn is_some(self) -> bool {
+        self.first != Slot::NONE
+    }
 }
 
 /// This many neighbouring blocks are looked up in one walk, which costs little more than a search for one of them.
 const RUN: usize = 16;
 
-#[derive(Clone)]
 struct Known {
     moves_seen: usize,
     fixed_count: usize,
@@ -34,16 +36,11 @@ struct Known {
 
 /// Ranges that are split one after another mostly ask about the same blocks and registers.
 #[derive(Default)]
-pub struct InterferenceCache(SecondaryMap<PhysReg, Option<Box<Known>>>);
+pub struct InterferenceCache(FxHashMap<PhysReg, Known>);
 
 impl InterferenceCache {
-    pub fn of<'a>(
-        &'a mut self,
-        state: &'a State,
-        matrix: &'a Matrix,
-        graph: &'a Graph,
-        register: PhysReg,
-    ) -> impl FnMut(Block) -> Option<Busy> {
+    /// Forgets what has changed for a register since it was last asked about.
+    pub fn refresh(&mut self, state: &State, matrix: &Matrix, graph: &Graph, register: PhysReg) {
         let (target, moves) = (state.function.target, matrix.moves());
         let fixed_count = target.units(register).iter().map(|&unit| state.live.fixed[unit].len()).sum();
         let count = state.function.layout.len().div_ceil(RUN);
@@ -53,27 +50,38 @@ impl InterferenceCache {
             runs: vec![[Busy::NEVER; RUN]; count],
             is_known: vec![false; count],
         };
-        let known = self.0[register].get_or_insert_with(|| Box::new(unknown()));
+        let known = self.0.entry(register).or_insert_with(unknown);
         let unseen = &moves[std::mem::replace(&mut known.moves_seen, moves.len())..];
         // Following many moves would cost more than looking again.
         if std::mem::replace(&mut known.fixed_count, fixed_count) != fixed_count || unseen.len() > RUN * count {
             known.is_known.fill(false);
         } else {
-            let run_of = |slot| graph[state.slots().block_of(slot)].position as usize / RUN;
+            let run_of = |slot| graph.position(state.slots(), slot) / RUN;
             for (_, span) in unseen.iter().filter(|&&(other, _)| target.overlap(other, register)) {
                 known.is_known[run_of(span.start)..=run_of(span.end)].fill(false);
             }
         }
+    }
+
+    /// Looks up a register that has been refreshed.
+    pub fn of<'a>(
+        &'a mut self,
+        state: &'a State,
+        matrix: &'a Matrix,
+        graph: &'a Graph,
+        register: PhysReg,
+    ) -> impl FnMut(&BlockFacts) -> Busy {
+        let known = self.0.get_mut(&register).expect("the register has been refreshed");
         #[inline(always)]
         move |block| {
-            let position = graph[block].position as usize;
+            let position = block.position as usize;
             let run = position / RUN;
             if !known.is_known[run] {
                 known.is_known[run] = true;
                 let borders = &graph.borders[run * RUN..];
                 look_up(state, matrix, register, &borders[..borders.len().min(RUN + 1)], &mut known.runs[run]);
             }
-            Some(known.runs[run][position % RUN]).filter(|busy| busy.first != Slot::NONE)
+            known.runs[run][position % RUN]
         }
     }
 }
@@ -83,8 +91,10 @@ impl InterferenceCache {
 fn look_up(state: &State, matrix: &Matrix, register: PhysReg, borders: &[Slot], run: &mut [Busy; RUN]) {
     *run = [Busy::NEVER; RUN];
     let (start, end) = (borders[0], borders[borders.len() - 1]);
-    for &unit in state.function.target.units(register) {
+    for &unit in matrix.units(register) {
         cover(run, borders, matrix.occupants_from(unit, start).map(|occupant| (occupant.start, occupant.end)));
+    }
+    for &unit in state.function.target.units(register) {
         let spans = &state.live.fixed[unit];
         cover(
             run,

@@ -97,11 +97,13 @@ impl Gaps<'_> {
         let start = if record.live_in { record.first.base() } else { record.first };
         let end = if record.live_out { record.last.dead() } else { record.last };
         self.weights.fill(0.0);
-        for &unit in state.function.target.units(register) {
+        for &unit in matrix.units(register) {
             if matrix.first_overlap(unit, &summary.interval.main.segments).is_some() {
                 let occupants = matrix.occupants_from(unit, start).take_while(|occupant| occupant.start < end);
                 self.raise(occupants.map(|held| (held.start, held.end, state.allocations[held.reg].weight)));
             }
+        }
+        for &unit in state.function.target.units(register) {
             let spans = &state.live.fixed[unit];
             let spans = spans[spans.partition_point(|span| span.end <= start)..].iter();
             self.raise(spans.take_while(|span| span.start < end).map(|span| (span.start, span.end, f32::INFINITY)));

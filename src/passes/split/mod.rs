@@ -14,6 +14,7 @@ mod interference;
 mod local;
 mod placement;
 mod region;
+mod stack;
 mod summary;
 mod worth;
 
@@ -44,11 +45,12 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(state: &State, flow: &Flow) -> Self {
+        let graph = Graph::new(state, flow);
         Self {
-            graph: Graph::new(state, flow),
+            shaper: Shaper::new(&graph),
+            graph,
             summary: Summary::default(),
             interference: InterferenceCache::default(),
-            shaper: Shaper::default(),
             owners: Owners::default(),
             calculator: Calculator::default(),
         }
@@ -62,7 +64,7 @@ impl Splitter {
         reg: VirtReg,
         order: &Order,
     ) -> Vec<VirtReg> {
-        self.summary.analyze(rec, reg);
+        self.take_up(rec, reg);
         let is_local = is_local(rec, reg);
         let products = if is_local {
             self.split_locally(rec, allocator, reg, order)
@@ -92,7 +94,7 @@ impl Splitter {
         if bound == 0 {
             return Vec::new();
         }
-        self.summary.analyze(rec, reg);
+        self.take_up(rec, reg);
         rec.event(Kind::SPLIT, reg).fact("method", "hint");
         self.split_around_best(rec, allocator, reg, &[hint], Rival::Cost(bound))
     }
@@ -115,15 +117,21 @@ impl Splitter {
         if candidates.is_empty() {
             return Vec::new();
         }
-        self.summary.analyze(rec, reg);
+        self.take_up(rec, reg);
         rec.event(Kind::SPLIT, reg).fact("method", "callee-saved");
         self.split_around_best(rec, allocator, reg, &candidates, Rival::Cost(bound))
     }
 
     /// The frequency of the reloads and stores that spilling a range would need, at one of each a block.
     pub fn isolation_cost(&mut self, rec: &Recorder, reg: VirtReg) -> u64 {
-        self.summary.analyze(rec, reg);
+        self.take_up(rec, reg);
         self.summary.isolation_cost(&self.graph)
+    }
+
+    /// Makes a range the subject of what follows.
+    fn take_up(&mut self, rec: &Recorder, reg: VirtReg) {
+        self.summary.analyze(rec, &self.graph, reg);
+        self.shaper.begin();
     }
 
     fn split_region(

@@ -1,10 +1,16 @@
 //! Costing a region: where a range could stay in one register, and what the copies around that would cost.
 
-use super::graph::{Bundle, Graph};
+use std::hint::select_unpredictable;
+use std::mem::{swap, take};
+
+use cranelift_entity::EntityRef;
+
+use super::graph::{BlockFacts, Bundle, Graph};
 use super::interference::Busy;
 use super::placement::{Placer, Wish};
+use super::stack::Stack;
 use super::summary::{Summary, UseRecord};
-use crate::analysis::{Loops, Marks};
+use crate::analysis::Loops;
 use crate::mir::Block;
 use crate::target::{Opcode, PhysReg};
 use crate::timeline::State;
@@ -55,32 +61,57 @@ pub struct Subject<'a> {
 }
 
 /// Holds the region that was shaped last.
-#[derive(Default)]
 pub struct Shaper {
     placer: Placer,
     /// For each use record, at its entry and at its exit.
     wishes: Vec<[Wish; 2]>,
-    through: Vec<Block>,
-    collected: Marks<Block>,
+    through: Stack<Block>,
+    /// What the register left each of those blocks to wish for.
+    passages: Vec<Passage>,
+    /// Marks the subject's blocks without uses that are not among them yet. Many subjects never need it.
+    unreached: Vec<bool>,
+    /// The wishes that the region grew from and the cost of its borders, if it was for a register and this subject.
+    precedent: (Vec<[Wish; 2]>, Option<Result<u64, Dropped>>),
 }
 
+/// The wishes of a block without uses. It has none if the register is free all through it.
+type Passage = [Wish; 2];
+const FREE: Passage = [Wish::Nothing; 2];
+
 impl Shaper {
+    pub fn new(graph: &Graph) -> Self {
+        Self {
+            placer: Placer::new(graph),
+            wishes: Vec::new(),
+            through: Stack::new(graph.borders.len(), Block::from_u32(0)),
+            passages: Vec::new(),
+            unreached: Vec::new(),
+            precedent: (Vec::new(), None),
+        }
+    }
+
+    /// Call it before the first region of a subject.
+    pub fn begin(&mut self) {
+        self.precedent.1 = None;
+        self.unreached.clear();
+    }
+
     pub fn region(&self, register: Option<PhysReg>) -> Region {
-        Region { register, bundles: self.placer.region().collect(), through: self.through.clone() }
+        Region { register, bundles: self.placer.region().collect(), through: self.through.to_vec() }
     }
 
     /// The region that holds the uses together and as few other blocks as it can, whatever the register.
     pub fn compact(&mut self, subject: Subject, loops: &Loops) -> Option<Region> {
-        if subject.summary.through_count == 0 {
+        if subject.summary.through.is_clear() {
             return None;
         }
-        self.weigh_uses(subject, &mut |_| None, u64::MAX).ok()?;
+        self.weigh_uses(subject, &mut |_| Busy::NEVER, u64::MAX).ok()?;
         // An induction variable is better kept in a register all round its loop.
         let is_induction = subject.summary.looks_like_induction_variable(loops);
-        let grown = self.grow(subject, |placer, blocks| {
+        let grown = self.grow(subject, |placer, blocks, _| {
             let is_one_loop = || blocks.iter().all(|&block| loops.innermost(block) == loops.innermost(blocks[0]));
             if !(is_induction && blocks.len() > 1 && loops.is_header(blocks[0]) && is_one_loop()) {
-                blocks.iter().for_each(|&block| placer.add_wishes(subject.graph, block, [Wish::Spill; 2], 2));
+                blocks.iter().for_each(|&block| placer.add_wishes(&subject.graph[block], [Wish::Spill; 2], 2));
             }
             Ok(())
         });
@@ -91,42 +122,55 @@ impl Shaper {
     pub fn cost(
         &mut self,
         subject: Subject,
-        mut busy: impl FnMut(Block) -> Option<Busy>,
+        mut busy: impl FnMut(&BlockFacts) -> Busy,
         bound: u64,
     ) -> Result<u64, Dropped> {
-        let mut cost = self.weigh_uses(subject, &mut busy, bound)?;
-        let mut are_busy = Vec::with_capacity(subject.summary.through_count);
-        self.grow(subject, |placer, blocks| enter_through_blocks(subject, placer, blocks, &mut busy, &mut are_busy))?;
-        let graph = subject.graph;
-        let inside = |block: Block| {
-            [self.placer.wants_register(graph[block].entry), self.placer.wants_register(graph[block].exit)]
-        };
-        let mut charge = |block: Block, copies: u64| cost = cost.saturating_add(copies * graph[block].frequency);
-        for (record, wishes) in subject.summary.records.iter().zip(&self.wishes) {
-            let (inside, live) = (inside(record.block), [record.live_in, record.live_out]);
-            let disagrees = |&side: &usize| live[side] && inside[side] != (wishes[side] == Wish::Register);
-            charge(record.block, (0..2).filter(disagrees).count() as u64);
-        }
-        for (&block, is_busy) in self.through.iter().zip(are_busy) {
-            let [entry, exit] = inside(block);
-            charge(block, u64::from(entry != exit) + 2 * u64::from(entry & exit & is_busy));
-        }
-        Ok(cost)
+        let within_uses = self.weigh_uses(subject, &mut busy, bound)?;
+        // Registers that only calls get in the way of look alike, and mostly follow each other in the order.
+        let is_alike = |(&block, &passage)| subject.passage(block, &mut busy) == Ok(passage);
+        let known = self.precedent.1.filter(|&outcome| {
+            outcome != Err(Dropped::Prologue)
+                && self.precedent.0 == self.wishes
+                && self.through.iter().zip(&self.passages).all(is_alike)
+        });
+        let at_borders = known.unwrap_or_else(|| {
+            self.grow(subject, |placer, blocks, passages| enter_through(subject, placer, blocks, &mut busy, passages))?;
+            Ok(self.border_cost(subject))
+        });
+        swap(&mut self.precedent.0, &mut self.wishes);
+        self.precedent.1 = Some(at_borders);
+        Ok(within_uses.saturating_add(at_borders?))
+    }
+
+    /// The frequency of the copies where blocks do not get what they wish for.
+    fn border_cost(&self, Subject { graph, summary, .. }: Subject) -> u64 {
+        let inside = |block: &BlockFacts| [block.entry, block.exit].map(|bundle| self.placer.wants_register(bundle));
+        let at_uses = summary.records.iter().zip(&self.wishes).map(|(record, wishes)| {
+            let (inside, live) = (inside(&graph[record.block]), [record.live_in, record.live_out]);
+            let copies = |side: usize| u64::from(live[side] & (inside[side] != (wishes[side] == Wish::Register)));
+            (copies(0) + copies(1)) * graph[record.block].frequency
+        });
+        let elsewhere = self.through.iter().zip(&self.passages).map(|(&block, &passage)| {
+            let [entry, exit] = inside(&graph[block]);
+            (u64::from(entry != exit) + 2 * u64::from(entry & exit & (passage != FREE))) * graph[block].frequency
+        });
+        at_uses.chain(elsewhere).fold(0, u64::saturating_add)
     }
 
     /// Finds the wishes of the use records, and the cost of the copies that no region can avoid.
     fn weigh_uses(
         &mut self,
         subject: Subject,
-        busy: &mut impl FnMut(Block) -> Option<Busy>,
+        busy: &mut impl FnMut(&BlockFacts) -> Busy,
         bound: u64,
     ) -> Result<u64, Dropped> {
         self.wishes.clear();
         let mut cost = 0u64;
         for record in &subject.summary.records {
-            let (wishes, copies) = wishes_of(subject, record, busy(record.block))?;
+            let block = &subject.graph[record.block];
+            let (wishes, copies) = wishes_of(subject, record, busy(block))?;
             self.wishes.push(wishes);
-            cost = cost.saturating_add(copies * subject.graph[record.block].frequency);
+            cost = cost.saturating_add(copies * block.frequency);
             if cost >= bound {
                 return Err(Dropped::TooCostly(cost));
             }
@@ -137,16 +181,22 @@ impl Shaper {
     /// Grows the region outward from the uses, letting `enter` tell the placer of each round's new blocks.
     fn grow(
         &mut self,
-        Subject { graph, summary, .. }: Subject,
-        mut enter: impl FnMut(&mut Placer, &[Block]) -> Result<(), Dropped>,
+        Subject { state, graph, summary }: Subject,
+        mut enter: impl FnMut(&mut Placer, &[Block], &mut Vec<Passage>) -> Result<(), Dropped>,
     ) -> Result<(), Dropped> {
         self.placer.reset(graph);
         for (record, &wishes) in summary.records.iter().zip(&self.wishes) {
-            self.placer.add_wishes(graph, record.block, wishes, 1);
+            self.placer.add_wishes(&graph[record.block], wishes, 1);
         }
         self.placer.start();
+        if self.unreached.is_empty() {
+            self.unreached.resize(state.function.blocks.len(), false);
+            summary.through.ones().for_each(|position| self.unreached[state.function.layout[position].index()] = true);
+        } else {
+            self.through.iter().for_each(|block| self.unreached[block.index()] = true);
+        }
         self.through.clear();
-        self.collected.clear();
+        self.passages.clear();
         let mut spent = 0;
         loop {
             let known = self.through.len();
@@ -156,17 +206,13 @@ impl Shaper {
                 if spent >= GROWTH_BUDGET {
                     return Err(Dropped::TooComplex);
                 }
-                for &block in blocks {
-                    if summary.through.contains(block) && self.collected.insert(block) {
-                        self.through.push(block);
-                    }
-                }
+                self.through.extend_if(blocks, |block| take(&mut self.unreached[block.index()]));
             }
             if self.through.len() == known {
                 return self.placer.region().next().map(drop).ok_or(Dropped::NoRegion);
             }
-            enter(&mut self.placer, &self.through[known..])?;
-            self.placer.settle(graph);
+            enter(&mut self.placer, &self.through[known..], &mut self.passages)?;
+            self.placer.settle();
         }
     }
 }
@@ -176,10 +222,21 @@ impl Subject<'_> {
     fn blocks_exit(self, block: Block, busy: Busy) -> bool {
         busy.last >= self.graph.last_split_point(self.state, &self.summary.interval.main, block)
     }
+
+    #[inline(always)]
+    fn passage(self, block: Block, busy: &mut impl FnMut(&BlockFacts) -> Busy) -> Result<Passage, Dropped> {
+        let (facts, busy) = (&self.graph[block], busy(&self.graph[block]));
+        if facts.may_have_prologue && busy.is_some() && self.graph.is_in_prologue(self.state, block, facts.start) {
+            return Err(Dropped::Prologue);
+        }
+        let spill = |is_forced| select_unpredictable(is_forced, Wish::MustSpill, Wish::Spill);
+        let taken = [spill(busy.first <= facts.start), spill(self.blocks_exit(block, busy))];
+        Ok(select_unpredictable(busy.is_some(), taken, FREE))
+    }
 }
 
 /// What a use record wants at its borders, and how many copies it needs even if it gets that.
-fn wishes_of(subject: Subject, record: &UseRecord, busy: Option<Busy>) -> Result<([Wish; 2], u64), Dropped> {
+fn wishes_of(subject: Subject, record: &UseRecord, busy: Busy) -> Result<([Wish; 2], u64), Dropped> {
     let Subject { state, graph, .. } = subject;
     let ends_undefined = || {
         record.has_def
@@ -190,7 +247,9 @@ fn wishes_of(subject: Subject, record: &UseRecord, busy: Option<Busy>) -> Result
     };
     let wish = |matters: bool| if matters { Wish::Register } else { Wish::Nothing };
     let (mut entry, mut exit, mut copies) = (wish(record.live_in), wish(record.live_out && !ends_undefined()), 0);
-    let Some(busy) = busy else { return Ok(([entry, exit], 0)) };
+    if !busy.is_some() {
+        return Ok(([entry, exit], 0));
+    }
     if record.live_in {
         if busy.first <= graph[record.block].start {
             entry = Wish::MustSpill;
@@ -213,44 +272,30 @@ fn wishes_of(subject: Subject, record: &UseRecord, busy: Option<Busy>) -> Result
     Ok(([entry, exit], copies))
 }
 
-/// Tells the placer of blocks without uses, and notes in `are_busy` which have interference.
-fn enter_through_blocks(
+/// Tells the placer of blocks without uses, and adds their passages.
+fn enter_through(
     subject: Subject,
     placer: &mut Placer,
     blocks: &[Block],
-    busy: &mut impl FnMut(Block) -> Option<Busy>,
-    are_busy: &mut Vec<bool>,
+    busy: &mut impl FnMut(&BlockFacts) -> Busy,
+    passages: &mut Vec<Passage>,
 ) -> Result<(), Dropped> {
-    let graph = subject.graph;
-    let (mut free, mut free_count) = ([blocks[0]; BATCH], 0);
-    let (mut taken, mut taken_count) = ([(blocks[0], [Wish::Nothing; 2]); BATCH], 0);
-    let link = |placer: &mut Placer, batch: &[Block]| batch.iter().for_each(|&block| placer.add_link(graph, block));
-    let wish = |placer: &mut Placer, batch: &[(Block, [Wish; 2])]| {
-        batch.iter().for_each(|&(block, wishes)| placer.add_wishes(graph, block, wishes, 1));
+    let (mut batches, mut counts) = ([[(&subject.graph[blocks[0]], FREE); BATCH]; 2], [0; 2]);
+    let mut enter = |is_free: bool, batch: &[(&BlockFacts, Passage)]| match is_free {
+        true => batch.iter().for_each(|&(block, _)| placer.add_link(block)),
+        false => batch.iter().for_each(|&(block, wishes)| placer.add_wishes(block, wishes, 1)),
     };
     for &block in blocks {
-        let busy = busy(block);
-        are_busy.push(busy.is_some());
-        if let Some(busy) = busy {
-            if graph.is_in_prologue(subject.state, block, graph[block].start) {
-                return Err(Dropped::Prologue);
-            }
-            let spill = |is_forced| if is_forced { Wish::MustSpill } else { Wish::Spill };
-            taken[taken_count] =
-                (block, [spill(busy.first <= graph[block].start), spill(subject.blocks_exit(block, busy))]);
-            taken_count = (taken_count + 1) % BATCH;
-            if taken_count == 0 {
-                wish(placer, &taken);
-            }
-        } else {
-            free[free_count] = block;
-            free_count = (free_count + 1) % BATCH;
-            if free_count == 0 {
-                link(placer, &free);
-            }
+        let passage = subject.passage(block, busy)?;
+        passages.push(passage);
+        let (batch, count) = (&mut batches[usize::from(passage == FREE)], &mut counts[usize::from(passage == FREE)]);
+        batch[*count] = (&subject.graph[block], passage);
+        *count = (*count + 1) % BATCH;
+        if *count == 0 {
+            enter(passage == FREE, batch);
         }
     }
-    wish(placer, &taken[..taken_count]);
-    link(placer, &free[..free_count]);
+    enter(false, &batches[0][..counts[0]]);
+    enter(true, &batches[1][..counts[1]]);
     Ok(())
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::graph::Graph;
-use crate::analysis::{Interval, LiveRange, Loops, Marks, Slot, Slots};
+use fixedbitset::FixedBitSet;
+
+use super::graph::{BlockFacts, Graph};
+use crate::analysis::{Interval, Loops, Slot, skip_while};
 use crate::mir::{Block, VirtReg};
 use crate::timeline::Recorder;
 
@@ -32,13 +34,12 @@ pub struct Summary {
     /// One for each instruction that reads or writes the register, sorted.
     pub uses: Vec<Slot>,
     pub records: Vec<UseRecord>,
-    /// The blocks in which the range is live and not used.
-    pub through: Marks<Block>,
-    pub through_count: usize,
+    /// The blocks in which the range is live and not used, by position.
+    pub through: FixedBitSet,
 }
 
 impl Summary {
-    pub fn analyze(&mut self, rec: &Recorder, reg: VirtReg) {
+    pub fn analyze(&mut self, rec: &Recorder, graph: &Graph, reg: VirtReg) {
         self.interval = rec.interval(reg).clone();
         self.uses.clear();
         self.uses.extend(self.interval.main.values().map(|(_, def)| def).filter(|def| !def.is_block()));
@@ -48,19 +49,16 @@ impl Summary {
         self.uses.dedup_by_key(|slot| slot.base());
 
         self.records.clear();
-        self.through.clear();
-        self.through_count = 0;
-        let (mut uses, range) = (&self.uses[..], &self.interval.main);
-        for (block, first_segment) in live_blocks(rec.slots(), range) {
-            let (top, end) = rec.slots().block_range(block);
-            let inside;
-            (inside, uses) = uses.split_at(uses.iter().take_while(|&&slot| slot < end).count());
-            let (Some(&first), Some(&last)) = (inside.first(), inside.last()) else {
-                self.through.insert(block);
-                self.through_count += 1;
-                continue;
-            };
-            let segments = &range.segments[first_segment..];
+        let (mut uses, mut segments) = (&self.uses[..], &self.interval.main.segments[..]);
+        self.through = graph.live_blocks(rec.slots(), &self.interval.main);
+        while let Some(&first) = uses.first() {
+            let block = rec.slots().block_of(first);
+            let BlockFacts { start: top, end, position, .. } = graph[block];
+            let count = uses.iter().take_while(|&&slot| slot < end).count();
+            let last = uses[count - 1];
+            uses = &uses[count..];
+            self.through.remove(position as usize);
+            segments = skip_while(segments, |segment| segment.end <= top);
             let segments = &segments[..segments.iter().take_while(|segment| segment.start < end).count()];
             for (index, run) in segments.chunk_by(|upper, lower| upper.end == lower.start).enumerate() {
                 let (start, stop) = (run[0].start, run[run.len() - 1].end);
@@ -81,15 +79,4 @@ impl Summary {
     pub fn looks_like_induction_variable(&self, loops: &Loops) -> bool {
         self.records.len() == 2 && self.records.iter().any(|record| record.updates() && loops.is_latch(record.block))
     }
-}
-
-/// The blocks in which a range is live, in layout order, each with the index of its first segment there.
-pub fn live_blocks(slots: &Slots, range: &LiveRange) -> impl Iterator<Item = (Block, usize)> {
-    let (mut index, mut reached) = (0, Slot(0));
-    std::iter::from_fn(move || {
-        index += range.segments[index..].iter().take_while(|segment| segment.end <= reached).count();
-        let block = slots.block_of(range.segments.get(index)?.start.max(reached));
-        reached = slots.block_end(block);
-        Some((block, index))
-    })
 }
