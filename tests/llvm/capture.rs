@@ -146,25 +146,3 @@ fn a_function_opens_though_llc_runs_out_of_registers() {
     assert!(captured.failure.as_ref().unwrap().contains("more registers than available"));
     assert_eq!(compare(captured).summary(), "fails, as in llc");
 }
-
-/// The figures in `docs/real-compiles.md`.
-#[test]
-#[ignore = "measures the compiler command in REGSCOPE_COMPILE"]
-fn agreement_figures() {
-    let line = std::env::var("REGSCOPE_COMPILE").unwrap();
-    let compile = compile(&line.split_whitespace().collect::<Vec<_>>());
-    let (mut allocated_alike, mut wholly_alike) = (0, 0);
-    for (name, captured) in compile.functions().iter().zip(compile.capture_all().unwrap()) {
-        let comparison = compare(captured.unwrap());
-        let mut allocations = comparison.verdicts.iter().filter(|verdict| verdict.allocates).peekable();
-        allocated_alike += usize::from(allocations.peek().is_some() && allocations.all(|verdict| verdict.is_same));
-        wholly_alike += usize::from(comparison.is_same());
-        if !comparison.is_same() {
-            println!("{name}: {comparison}");
-        }
-    }
-    println!(
-        "{} functions: {allocated_alike} allocated alike, {wholly_alike} alike in every stretch",
-        compile.functions().len()
-    );
-}
