@@ -2,7 +2,7 @@
 
 use super::{definitions, operands};
 use crate::analysis::Marks;
-use crate::mir::{Block, Function, Inst, Operand, Properties};
+use crate::mir::{Block, Function, Inst, Operand, Properties, RegFlags};
 use crate::target::Opcode;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,8 +29,7 @@ impl Fault {
 
 /// An instruction and its block, without what only makes the line long.
 pub(super) fn quote(function: &Function, inst: Inst) -> String {
-    let mut instr = function[inst].clone();
-    (instr.memory, instr.debug_location, instr.debug_number) = Default::default();
+    let instr = function[inst].abridged(RegFlags::RENAMABLE);
     format!("`{}` in {}", function.show(&instr), function.show(function.block_of(inst)))
 }
 

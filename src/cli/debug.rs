@@ -1,7 +1,7 @@
 //! Opening a session, and driving it from the command line, standard input, a terminal or a recording.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ use super::whole_file::{PassArguments, Selection};
 use super::{LlcArguments, print, tell};
 use crate::debugger::input::{self, OpenOptions};
 use crate::debugger::text::{counted, json_line, script_lines};
-use crate::debugger::{EXAMPLE, Output, Replay, Request, Result, Session, files};
+use crate::debugger::{EXAMPLE, MAX_LINE, Output, Replay, Request, Result, Session, files, line_too_long};
 use crate::ui::{self, Panes};
 
 #[derive(Args)]
@@ -191,11 +191,14 @@ impl Driver<'_> {
     }
 
     fn read_standard_input(&mut self) -> Result<()> {
-        let mut lines = io::stdin().lock().split(b'\n');
         while !self.is_batch && self.request != Request::Quit {
-            let Some(line) = lines.next() else { break };
-            let line = line.map_err(|cause| format!("cannot read standard input: {cause}"))?;
-            self.execute(&String::from_utf8_lossy(&line), None)?;
+            let mut line = Vec::new();
+            let read = io::stdin().lock().take(MAX_LINE as u64 + 2).read_until(b'\n', &mut line);
+            match read.map_err(|cause| format!("cannot read standard input: {cause}"))? {
+                0 => break,
+                length if length > MAX_LINE + 1 => return Err(line_too_long()),
+                _ => self.execute(&String::from_utf8_lossy(&line), None)?,
+            }
         }
         Ok(())
     }

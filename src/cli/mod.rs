@@ -2,12 +2,15 @@
 
 mod check;
 mod debug;
+mod manual;
 mod printer;
-mod tools;
+mod targets;
 mod whole_file;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use printer::{print, tell};
@@ -47,7 +50,7 @@ enum Tool {
     Report(whole_file::Ranking),
     /// List and import target descriptions
     #[command(subcommand)]
-    Target(tools::TargetTool),
+    Target(targets::TargetTool),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -94,6 +97,8 @@ impl LlcArguments {
 }
 
 pub fn main() -> ExitCode {
+    // A write past the size limit should fail as one to a full disk does, not end the program.
+    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::<AtomicBool>::default());
     let matches = CommandLine::command().get_matches();
     let line = CommandLine::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     line.run(&matches).unwrap_or_else(|error| {
@@ -114,8 +119,8 @@ impl CommandLine {
             Tool::Run(arguments) => arguments.run(),
             Tool::Intervals(arguments) => arguments.run(),
             Tool::Target(tool) => tool.run(),
-            Tool::Completions { shell } => tools::completions(shell, Self::command()),
-            Tool::Man => tools::man_page(Self::command()),
+            Tool::Completions { shell } => manual::completions(shell, Self::command()),
+            Tool::Man => manual::man_page(Self::command()),
             Tool::Reference => print(reference().trim_end()).map(drop),
         }?;
         Ok(ExitCode::SUCCESS)

@@ -66,10 +66,11 @@ pub struct Branch {
 }
 
 impl Branch {
-    pub(super) fn new(request: &str, origin: Option<(usize, EventId)>, recipe: Recipe, timeline: Timeline) -> Self {
+    pub(super) fn new(request: &str, origin: Option<(usize, EventId)>, recipe: Recipe, mut timeline: Timeline) -> Self {
         let Recipe { passes, what_ifs, attachments } = recipe;
         let shared = origin.map_or(EventId(0), |(_, event)| event);
-        let watchers = attachments.into_iter().map(|attachment| Watcher::new(attachment, shared)).collect();
+        let watchers =
+            attachments.into_iter().map(|attachment| Watcher::new(attachment, shared, &mut timeline)).collect();
         let ids = timeline.iter().map(|(id, _)| id);
         let replacements =
             ids.filter(|&id| timeline.changes(id).iter().any(|change| matches!(change, Change::Whole(_)))).collect();

@@ -11,8 +11,7 @@ use crate::mir::{LoadOptions, Module, ReadError};
 /// In bytes, for a file that is read whole.
 const MAX_SIZE: u64 = 1 << 31;
 
-/// How every session file begins.
-pub(super) const SESSION_MARK: &str = "{\"regscope_session\":";
+const SESSION_MARK_REACH: usize = 64;
 
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -59,17 +58,29 @@ pub fn read_module(path: &Path, options: &LoadOptions) -> Result<Module> {
     Ok(Module::parse(&name_of(path), read_text(path)?, options)?)
 }
 
-/// Refuses a path that holds one of `inputs`, or a session.
-pub fn protect(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+/// Whether an input is the ordinary file at an output's path, by whatever name.
+pub(super) fn is_same(input: &Path, output: &Path) -> bool {
     let identity =
         |path: &Path| fs::metadata(path).ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
-    let Some(existing) = identity(path).filter(|_| !is_standard(path)) else { return Ok(()) };
-    if inputs.iter().any(|input| identity(input.as_ref()) == Some(existing)) {
+    let input = if is_standard(input) { "/dev/stdin".as_ref() } else { input };
+    !is_standard(output) && identity(output).is_some_and(|output| identity(input) == Some(output))
+}
+
+/// Whether a file that begins so was written as a session, however an editor has saved it since.
+pub(super) fn has_session_mark(head: &[u8]) -> bool {
+    memchr::memmem::find(&head[..head.len().min(SESSION_MARK_REACH)], b"\"regscope_session\"").is_some()
+}
+
+/// Refuses a path that holds one of `inputs`, or a session.
+pub fn protect(path: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    if inputs.iter().any(|input| is_same(input.as_ref(), path)) {
         return Err(format!("{} is an input; choose another name", path.display()).into());
     }
-    let mut start = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(SESSION_MARK.len() as u64).read_to_end(&mut start));
-    if read.is_ok() && start == SESSION_MARK.as_bytes() {
+    let mut head = Vec::new();
+    if !is_standard(path) && path.is_file() {
+        _ = File::open(path).and_then(|file| file.take(SESSION_MARK_REACH as u64).read_to_end(&mut head));
+    }
+    if has_session_mark(&head) {
         return Err(format!("{} holds a session; delete it first, or choose another name", path.display()).into());
     }
     Ok(())
@@ -98,6 +109,10 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&mut dyn Write>) -
 
 fn through_temporary(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    // Renaming would get round a file's protection.
+    if path.exists() {
+        File::options().append(true).open(&path)?;
+    }
     let permissions = fs::metadata(&path).map_or(PermissionsExt::from_mode(0o666), |file| file.permissions());
     let folder = path.parent().unwrap_or(&path);
     let made = tempfile::Builder::new().prefix(".regscope").permissions(permissions).tempfile_in(folder);

@@ -26,6 +26,7 @@ mod what_if;
 pub use arguments::{Argument, Arguments};
 pub use branch::Branch;
 pub use commands::{Command, Effect, Group, commands, reference};
+pub(crate) use commands::{MAX_LINE, line_too_long};
 pub use completion::history_path;
 pub use delegates::Listener;
 pub use error::{CommandError, Result};

@@ -237,8 +237,13 @@ impl Session {
         self.inputs.push(path.into());
     }
 
-    /// Refuses an output file that is an input or a session.
+    /// Refuses an output file that is an input, a session or a delegate's log.
     pub(super) fn protect(&self, path: &Path) -> Result<()> {
+        let watchers = self.openings.iter().flat_map(|opening| &opening.branches).flat_map(|branch| &branch.watchers);
+        let mut logs = watchers.filter_map(|watcher| watcher.attachment.design.log_path.as_ref());
+        if logs.any(|log| files::is_same(log, path)) {
+            return Err(format!("{} is a delegate's log; choose another name", path.display()).into());
+        }
         files::protect(path, &self.inputs)
     }
 

@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-fn is_harmful(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\n' | '\t'))
-        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
+use crate::mir::is_harmful;
 
 /// JSON on one line, with whatever could steer a terminal escaped.
 pub fn json_line(value: &impl serde::Serialize) -> String {

@@ -144,7 +144,7 @@ impl Session {
             return self.fork(&request, recipe);
         }
         let branch = self.branch_mut();
-        branch.watchers.push(Watcher::new(attachment, cursor));
+        branch.watchers.push(Watcher::new(attachment, cursor, &mut branch.timeline));
         branch.settle();
         Ok(Output::message(format!("{name} hears the events after {}", cursor.0)))
     }

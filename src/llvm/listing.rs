@@ -6,7 +6,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
-use crate::mir::{Function, Inst, Operand, Reg, RegFlags, Text};
+use crate::mir::{Function, Operand, Reg, RegFlags};
 
 /// How many unchanged lines surround each change in a diff.
 const CONTEXT: usize = 2;
@@ -65,7 +65,8 @@ impl Listing {
                 }
                 listing.keys.push(format!("{shared}{ranks}"));
                 listing.named_keys.push(shared + names.as_str());
-                listing.lines.push(line(function, inst));
+                let shown = function[inst].abridged(RegFlags::KILL | RegFlags::DEAD | RegFlags::RENAMABLE);
+                listing.lines.push(format!("  {}", function.show(&shown)));
             }
         }
         listing
@@ -94,14 +95,4 @@ impl Listing {
         }
         diff
     }
-}
-
-fn line(function: &Function, inst: Inst) -> String {
-    let mut instr = function[inst].clone();
-    instr.memory.clear();
-    (instr.debug_location, instr.debug_number) = (Text::EMPTY, 0);
-    for operand in instr.operands.iter_mut().filter_map(Operand::reg_mut) {
-        operand.flags -= RegFlags::KILL | RegFlags::DEAD | RegFlags::RENAMABLE;
-    }
-    format!("  {}", function.show(&instr))
 }

@@ -4,7 +4,7 @@ use bitflags::bitflags;
 use cranelift_entity::entity_impl;
 use smallvec::SmallVec;
 
-use super::{Mask, Operand, Reg, RegOperand, StackSlot, Text, VirtReg};
+use super::{Mask, Operand, Reg, RegFlags, RegOperand, StackSlot, Text, VirtReg};
 use crate::target::{Opcode, SubReg};
 
 /// An instruction's identity. It stays valid after the instruction is erased.
@@ -85,6 +85,13 @@ impl Instr {
         Self { debug_location, ..self }
     }
 
+    /// A copy to show in a line of prose or of a diff: without memory operands, debug information and these flags.
+    pub fn abridged(&self, flags: RegFlags) -> Self {
+        let mut instr = Self { memory: SmallVec::new(), debug_location: Text::EMPTY, debug_number: 0, ..self.clone() };
+        instr.operands.iter_mut().filter_map(Operand::reg_mut).for_each(|operand| operand.flags -= flags);
+        instr
+    }
+
     /// The register operand at `index`, which must be one.
     pub fn reg(&self, index: usize) -> RegOperand {
         self.operands[index].reg().expect("the operand is a register")
@@ -126,12 +133,15 @@ impl Instr {
         matches!(self.opcode, Opcode::INLINEASM | Opcode::INLINEASM_BR)
     }
 
+    /// Invalid code can be looked at too, so this also vouches for the two register operands.
     pub fn is_copy(&self) -> bool {
-        self.opcode == Opcode::COPY
+        self.opcode == Opcode::COPY && matches!(self.operands[..], [Operand::Reg(_), Operand::Reg(_), ..])
     }
 
     pub fn is_copy_like(&self) -> bool {
-        matches!(self.opcode, Opcode::COPY | Opcode::SUBREG_TO_REG)
+        self.is_copy()
+            || (self.opcode == Opcode::SUBREG_TO_REG
+                && matches!(self.operands[..], [Operand::Reg(_), _, Operand::Reg(_), _, ..]))
     }
 
     pub fn is_full_copy(&self) -> bool {

@@ -26,5 +26,5 @@ pub use operand::{Mask, Operand, RegFlags, RegOperand, Verbatim};
 pub use print::Show;
 pub use read::{LoadOptions, Module, ReadError, RunLine};
 pub use register::{Reg, RegKind, VirtReg, VirtRegData, VirtRegName};
-pub use text::{Text, Texts};
+pub use text::{Text, Texts, is_harmful};
 pub use unknown::{UnknownFact, UnknownKind};

@@ -56,3 +56,9 @@ impl Index<Text> for Texts {
         }
     }
 }
+
+/// Whether a character from a file could steer a terminal, or reorder what it shows.
+pub fn is_harmful(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

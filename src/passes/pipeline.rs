@@ -8,6 +8,10 @@ use crate::mir::{Function, Instr, Properties};
 use crate::target::Opcode;
 use crate::timeline::{Failure, Kind, Plan, Recorder, State, Timeline};
 
+/// Real code takes at most a few dozen events an instruction. A run that never ends is stopped before it fills memory.
+const EVENTS_PER_INSTRUCTION: usize = 500;
+const EVENTS_PER_RUN: usize = 250_000;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pass {
     PhiElimination,
@@ -155,6 +159,7 @@ pub fn run_on(rec: &mut Recorder, passes: &[Pass]) -> Result<(), Failure> {
     if let Some(obstacle) = passes.first().and_then(|_| rec.function.obstacle()) {
         return Err(Failure::new(obstacle));
     }
+    rec.allow_events(EVENTS_PER_RUN + EVENTS_PER_INSTRUCTION * rec.function.instrs.len());
     for pass in passes {
         bundles::apply_edits(rec)?;
         let scope = rec.event(Kind::PASS, pass.name()).nest();

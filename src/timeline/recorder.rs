@@ -55,6 +55,7 @@ pub struct Recorder {
     phi_reuse: PhiReuse,
     waiting: VecDeque<(EventId, Intervention)>,
     due_edits: Vec<Edit>,
+    planned_budget: u32,
     event_budget: u32,
     interrupt: Arc<AtomicBool>,
 }
@@ -86,6 +87,7 @@ impl Recorder {
             phi_reuse: PhiReuse::default(),
             waiting: interventions.into(),
             due_edits: Vec::new(),
+            planned_budget: plan.event_budget,
             event_budget: plan.event_budget,
             interrupt: plan.interrupt.clone(),
         };
@@ -109,6 +111,11 @@ impl Recorder {
 
     pub fn events(&self) -> &[Event] {
         &self.events
+    }
+
+    /// Lets at most this many more events happen, if the plan allows so many.
+    pub fn allow_events(&mut self, count: usize) {
+        self.event_budget = self.planned_budget.min((self.events.len() + count).try_into().unwrap_or(u32::MAX));
     }
 
     /// The newest event.

@@ -147,6 +147,46 @@ fn no_output_replaces_an_input_or_a_session() {
 }
 
 #[test]
+fn no_output_replaces_standard_input_a_log_or_an_edited_session() {
+    let folder = Folder::new();
+    let input = fs::File::open(folder.0.path().join("mix.mir")).unwrap();
+    assert_eq!(folder.command("run - -o mix.mir").stdin(input).output().unwrap().status.code(), Some(2));
+    assert_holds(&folder.run("mix.mir --batch -e 'attach log x' -e 'save ./x'", 2).errors, "is a delegate's log");
+    folder.run("mix.mir --batch -e 'save first'", 0);
+    folder.write("marked", &format!("\u{feff}\n{}", folder.read("first")));
+    assert_holds(&folder.run("run mix.mir -o marked", 2).errors, "holds a session");
+    folder.write("damaged", &folder.read("first")[1..]);
+    assert_holds(&folder.run("damaged --batch", 2).errors, "not a session's header");
+}
+
+#[test]
+fn a_write_that_stops_half_way_leaves_the_old_file_and_no_other() {
+    let folder = Folder::new();
+    folder.write("old", "kept");
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "ulimit -f 2; exec \"$0\" run mix.mir -o old", env!("CARGO_BIN_EXE_regscope")]);
+    assert_eq!(shell.current_dir(&folder.0).output().unwrap().status.code(), Some(2));
+    assert_eq!((folder.read("old"), fs::read_dir(&folder.0).unwrap().count()), ("kept".into(), 2));
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let folder = Folder::new();
+    folder.write("long.mir", &format!("---\nname: f\nbody: |\n  bb.0:{}    NOOP\n", "\n".repeat(2_000_001)));
+    assert_holds(&folder.run("long.mir --triple x86_64 --batch", 2).errors, "at most 2000000 lines");
+    let endless = folder.command("mix.mir").stdin(fs::File::open("/dev/zero").unwrap()).output().unwrap();
+    assert_holds(&String::from_utf8_lossy(&endless.stderr), "a command may have at most 65536 bytes");
+}
+
+#[test]
+fn the_man_page_has_the_tools_and_the_commands() {
+    let page = Folder::new().run("man", 0).out;
+    ["regscope target import", "llvm\\-config", "reverse\\-continue", "Exit status"]
+        .iter()
+        .for_each(|text| assert_holds(&page, text));
+}
+
+#[test]
 fn a_full_disk_and_an_unwritable_folder_are_errors() {
     let folder = Folder::new();
     assert_holds(&folder.run("run mix.mir -o /dev/full", 2).errors, "cannot write /dev/full: No space left");

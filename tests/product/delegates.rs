@@ -177,3 +177,13 @@ fn attached_verify_passes_a_sound_run_and_stops_at_a_fault() {
     let session = &mut Session::from_mir("broken", &broken, Default::default()).unwrap();
     assert_holds(&say(session, "attach verify\ncontinue"), "stopped by verify");
 }
+
+#[test]
+fn attached_verify_checks_a_large_function_between_passes() {
+    let body = "    $eax = MOV32ri 1\n    %0:gr32 = COPY $eax\n    $ecx = COPY %0\n";
+    let body: String = (0..200).map(|number| body.replace("%0", &format!("%{number}"))).collect();
+    let text = format!("# RUN: llc -mtriple=x86_64 -run-pass=greedy\n---\nname: f\nbody: |\n  bb.0:\n{body}");
+    let session = &mut Session::from_mir("large", &text, Default::default()).unwrap();
+    say(session, "attach verify\ncontinue");
+    assert_eq!(summary(session), "no fault in 2 checks");
+}

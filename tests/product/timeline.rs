@@ -105,6 +105,17 @@ fn a_run_that_never_ends_stops_with_the_registers_that_cycle() {
 }
 
 #[test]
+fn a_small_function_gets_a_small_budget_of_events() {
+    let timeline = Recorder::record(State::new(case("phi-swap")), &Plan::default(), |rec| {
+        regscope::passes::run_on(rec, &[])?;
+        loop {
+            rec.event(Kind::NOTE, ());
+        }
+    });
+    assert!(timeline.failure().is_some() && timeline.events().len() < 300_000);
+}
+
+#[test]
 fn slots_stay_ordered_after_thousands_of_insertions_at_one_point() {
     let timeline = Recorder::record(State::new(case("early-clobber")), &Plan::default(), |rec| {
         rec.set_liveness(Liveness::compute(&rec.function, rec.uses()));

@@ -11,7 +11,7 @@ use crate::analysis::Flow;
 use crate::debugger::explain::{Cost, Tally};
 use crate::debugger::input::OpenOptions;
 use crate::debugger::{Argument, Arguments, Branch, EventView, Output, Result, Session};
-use crate::mir::Function;
+use crate::mir::{Function, RegFlags};
 use crate::timeline::{EventId, Value};
 
 /// The equal lines shown around each difference.
@@ -208,11 +208,7 @@ fn code(function: &Function) -> Vec<String> {
     for &block in &function.layout {
         lines.push(format!("{}:", function.show(block)));
         for inst in function.insts(block).filter(|&inst| !function[inst].is_debug()) {
-            let mut instr = function[inst].clone();
-            (instr.memory, instr.debug_location, instr.debug_number) = Default::default();
-            for operand in instr.operands.iter_mut().filter_map(crate::mir::Operand::reg_mut) {
-                operand.flags.remove(crate::mir::RegFlags::RENAMABLE | crate::mir::RegFlags::KILL);
-            }
+            let instr = function[inst].abridged(RegFlags::RENAMABLE | RegFlags::KILL);
             lines.push(format!(
                 "  {}{}",
                 if instr.is_bundled_with_previous() { "| " } else { "" },

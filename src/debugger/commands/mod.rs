@@ -79,6 +79,13 @@ const TABLE: &[&[Command]] = &[
     help::COMMANDS,
 ];
 
+/// In bytes.
+pub const MAX_LINE: usize = 1 << 16;
+
+pub fn line_too_long() -> super::CommandError {
+    format!("a command may have at most {MAX_LINE} bytes").into()
+}
+
 pub fn commands() -> impl Iterator<Item = &'static Command> {
     TABLE.iter().copied().flatten()
 }
@@ -112,6 +119,9 @@ impl Command {
 
     /// Surplus words are refused here, before the command can change anything.
     pub(super) fn parse(line: &str) -> Result<(&'static Self, Arguments<'_>)> {
+        if line.len() > MAX_LINE {
+            return Err(line_too_long());
+        }
         let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let command = Self::find(name)?;
         let arguments = Arguments::new(rest, command.usage);

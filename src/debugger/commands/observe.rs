@@ -71,7 +71,7 @@ fn attach_with_files(session: &mut Session, request: &str, name: Option<&str>) -
     let mut script_path = None;
     let mut design =
         Design::parse(&session.state().function, request, |path| files::read_text(script_path.insert(path)))?;
-    design.log_path.iter().try_for_each(|path| session.protect(path))?;
+    design.log_path.iter().try_for_each(|path| files::protect(path, &session.inputs))?;
     let output = session.attach_design(name.unwrap_or(&design.default_name.clone()), || {
         if let Some(path) = &design.log_path {
             let opened = File::options().append(true).create(true).open(path);

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::check::reference;
 use crate::debugger::EventView;
 use crate::debugger::filter::{Filter, RegisterName};
 use crate::debugger::text::{counted, json_line};
-use crate::debugger::verification::{Findings, starts_allocator};
-use crate::mir::{Function, VirtReg};
+use crate::mir::VirtReg;
 use crate::timeline::{Context, Delegate, State};
 
 fn admits(filter: &Filter, context: &mut Context) -> bool {
@@ -127,35 +125,5 @@ impl Delegate for Keep {
 
     fn summary(&self, _: &State) -> Option<String> {
         Some(counted(self.refusals, "refusal"))
-    }
-}
-
-/// Stops at the first fault. It must hear only the events that end a decision, since the state is half made within one.
-#[derive(Clone, Default)]
-pub struct Verify {
-    /// The code as the allocator got it, or as it was when this delegate first saw it at work.
-    before: Option<Function>,
-    checks: usize,
-    fault: Option<String>,
-}
-
-impl Delegate for Verify {
-    fn event(&mut self, context: &mut Context) {
-        let Context { state, event, .. } = *context;
-        if self.fault.is_some() {
-            return;
-        }
-        let is_under_way = || state.allocations.values().any(|allocation| allocation.assigned.is_some());
-        if starts_allocator(event) || (self.before.is_none() && is_under_way()) {
-            self.before = Some(reference(state));
-        }
-        self.checks += 1;
-        self.fault = Findings::of(state, self.before.as_ref()).faults.into_iter().next();
-        context.reaction.lines.extend(self.fault.clone());
-        context.reaction.stop = self.fault.is_some();
-    }
-
-    fn summary(&self, _: &State) -> Option<String> {
-        Some(self.fault.clone().unwrap_or_else(|| format!("no fault in {}", counted(self.checks, "check"))))
     }
 }

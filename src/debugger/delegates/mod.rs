@@ -1,6 +1,7 @@
 //! The delegates that a user attaches: what they are made from, and the cursor's clock that drives them.
 
 mod built_in;
+mod verify;
 mod watcher;
 
 use std::fs::File;
@@ -8,7 +9,8 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use built_in::{Count, Flags, Keep, Log, Trace, Verify};
+use built_in::{Count, Flags, Keep, Log, Trace};
+use verify::Verify;
 pub use watcher::Listener;
 pub(super) use watcher::Watcher;
 
@@ -48,7 +50,7 @@ pub(super) struct Design {
     registers: Vec<RegisterName>,
     /// It can refuse something, so the engine must run with it.
     pub decides: bool,
-    /// It hears only the events that leave the state whole.
+    /// It hears only [`verify::checkpoints`].
     pub needs_whole_state: bool,
     /// The file that its lines are meant for, instead of the screen.
     pub log_path: Option<PathBuf>,

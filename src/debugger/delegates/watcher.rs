@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use super::Attachment;
-use crate::debugger::verification::leaves_whole_state;
+use super::{Attachment, verify};
 use crate::timeline::{Context, Delegate, EventId, Reaction, Timeline};
 
 /// Going back makes a fresh instance hear everything again; this many summaries are kept from that, so that the
@@ -31,6 +30,8 @@ pub struct Listener<'a> {
 pub struct Watcher {
     pub attachment: Attachment,
     instance: Box<dyn Delegate>,
+    /// The only events that it is told of, if it is so choosy.
+    checkpoints: Option<Vec<EventId>>,
     heard: EventId,
     /// Its log already has the events up to here, from the branch that this one left.
     logged: EventId,
@@ -43,20 +44,33 @@ pub struct Watcher {
 }
 
 /// Tells an instance of the event at the cursor.
-fn tell(instance: &mut dyn Delegate, attachment: &Attachment, timeline: &Timeline) -> Reaction {
+fn tell(instance: &mut dyn Delegate, checkpoints: Option<&[EventId]>, timeline: &Timeline) -> Reaction {
     let id = timeline.cursor();
     let mut context = Context::new(timeline.state(), id, &timeline[id]);
-    if !attachment.design.needs_whole_state || leaves_whole_state(timeline, id) {
+    if checkpoints.is_none_or(|chosen| chosen.binary_search(&id).is_ok()) {
         instance.hear(&mut context);
     }
     context.reaction
 }
 
 impl Watcher {
-    pub fn new(attachment: Attachment, logged: EventId) -> Self {
+    pub fn new(attachment: Attachment, logged: EventId, timeline: &mut Timeline) -> Self {
+        let checkpoints = attachment.design.needs_whole_state.then(|| verify::checkpoints(timeline, attachment.from));
         let (instance, heard) = ((attachment.design.factory)(), attachment.from);
         let (unwritten, lines, said, stops, summaries) = Default::default();
-        Self { attachment, instance, heard, logged, unwritten, lines, said, stops, broken_at: None, summaries }
+        Self {
+            attachment,
+            instance,
+            checkpoints,
+            heard,
+            logged,
+            unwritten,
+            lines,
+            said,
+            stops,
+            broken_at: None,
+            summaries,
+        }
     }
 
     pub fn is_attached_at(&self, event: EventId) -> bool {
@@ -71,7 +85,7 @@ impl Watcher {
     /// Hears the event at the cursor.
     pub fn hear(&mut self, timeline: &Timeline) {
         let id = timeline.cursor();
-        let reaction = tell(self.instance.as_mut(), &self.attachment, timeline);
+        let reaction = tell(self.instance.as_mut(), self.checkpoints.as_deref(), timeline);
         self.heard = id;
         if self.attachment.design.log_path.is_none() {
             self.said += reaction.lines.iter().map(|line| line.len() + size_of::<(EventId, String)>()).sum::<usize>();
@@ -112,7 +126,7 @@ impl Watcher {
         for id in (self.attachment.from.0..=cursor.0).map(EventId) {
             timeline.goto(id);
             if id > self.attachment.from {
-                tell(fresh.as_mut(), &self.attachment, timeline);
+                tell(fresh.as_mut(), self.checkpoints.as_deref(), timeline);
             }
             if cursor.0 - id.0 < REMEMBERED_SUMMARIES {
                 self.summaries.insert(id, fresh.summary(timeline.state()));

@@ -17,7 +17,7 @@ fn without_mark(bytes: &[u8]) -> &[u8] {
 
 /// No other input starts with a brace.
 pub fn is_session(head: &[u8]) -> bool {
-    without_mark(head).trim_ascii_start().starts_with(b"{")
+    without_mark(head).trim_ascii_start().starts_with(b"{") || crate::debugger::files::has_session_mark(head)
 }
 
 pub struct Item {

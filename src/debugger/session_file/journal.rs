@@ -136,8 +136,8 @@ impl Session {
 
     /// Writes the session so far.
     pub fn save(&mut self, path: &Path) -> Result<()> {
-        let is_own =
-            self.journal.saved.iter().any(|saved| saved == path) && !self.inputs.iter().any(|input| input == path);
+        let is_among = |paths: &[PathBuf]| paths.iter().any(|other| files::is_same(other, path));
+        let is_own = is_among(&self.journal.saved) && !is_among(&self.inputs);
         if !is_own {
             self.protect(path)?;
         }
@@ -159,7 +159,7 @@ impl Session {
             return Err("a recording needs a file; `save -` writes to standard output".into());
         }
         self.save(path)?;
-        self.journal.saved.retain(|saved| saved != path);
+        self.journal.saved.retain(|saved| !files::is_same(saved, path));
         let file = File::options().append(true).open(path).map_err(|cause| files::write_error(path, &cause))?;
         self.journal.recording = Some(Recording { path: path.into(), file, written: self.journal.entries.len() });
         Ok(())

@@ -114,8 +114,10 @@ impl Session {
                 let branch = branches.get_mut(branch).ok_or(missing)?;
                 if delegate_records(branch) != *delegates {
                     let attachments = attachments(&source.start().function, delegates)?;
-                    branch.watchers =
-                        attachments.into_iter().map(|attachment| Watcher::new(attachment, EventId(0))).collect();
+                    branch.watchers = attachments
+                        .into_iter()
+                        .map(|attachment| Watcher::new(attachment, EventId(0), &mut branch.timeline))
+                        .collect();
                     branch.goto(branch.timeline.cursor());
                 }
                 Ok(())

@@ -10,6 +10,9 @@ use super::names::check_number;
 use crate::mir::{Block, BlockData, InstrFlags, Place, Probability, Properties, Reg};
 use crate::target::LaneMask;
 
+/// Each line takes a slot entry, of which there may be four million, and passes need room for theirs.
+pub(super) const MAX_LINES: u32 = 2_000_000;
+
 /// The `48B` with which a dump starts a line.
 fn slot_number(cursor: &mut Cursor) -> Option<u32> {
     if !cursor.peek().is_ascii_digit() {
@@ -50,8 +53,11 @@ impl<'a> Reader<'a> {
             }
             cursor.line();
             lines += 1;
+            if lines > MAX_LINES {
+                return problem(start, format!("the code of a function may have at most {MAX_LINES} lines"));
+            }
         }
-        self.function.instrs.reserve(lines);
+        self.function.instrs.reserve(lines as usize);
         Ok(())
     }
 

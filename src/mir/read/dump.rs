@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
                 [slots.blocks[block]].into_iter().chain(insts.map(|inst| slots.insts[inst]))
             })
             .collect();
-        let is_valid = |&number: &u32| number % 4 == 0 && number <= super::names::MAX_NUMBER;
+        let is_valid = |&number: &u32| number % 4 == 0 && number <= SLOT_SPACING * super::body::MAX_LINES;
         if numbers.is_sorted_by(|a, b| a < b) && numbers.iter().all(is_valid) {
             slots.end = numbers.last().map_or(0, |last| last + SLOT_SPACING);
             function.given_slots = Some(slots);

@@ -5,6 +5,8 @@ use std::fmt;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use memchr::{memchr, memchr_iter, memrchr};
 
+use crate::mir::is_harmful;
+
 /// How many characters are shown on either side of the fault, and of the cause.
 const SHOWN_CHARACTERS: usize = 300;
 
@@ -63,8 +65,7 @@ impl ReadError {
 fn harmless(text: impl Iterator<Item = char>) -> String {
     let replace = |character: char| match character {
         '\t' => ' ',
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
-        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
+        _ if character == '\n' || is_harmful(character) => char::REPLACEMENT_CHARACTER,
         _ => character,
     };
     text.map(replace).collect()

@@ -12,7 +12,7 @@ use crate::mir::{
 };
 
 /// The highest number that a file may give anything, which leaves room for those that passes make.
-pub(super) const MAX_NUMBER: u32 = 1 << 30;
+const MAX_NUMBER: u32 = 1 << 30;
 
 #[derive(Default)]
 pub(super) struct Names<'a> {

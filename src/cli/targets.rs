@@ -1,12 +1,11 @@
-//! The small tools: target descriptions, shell completions and the man page.
+//! `regscope target`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Subcommand;
 
 use super::{print, tell};
-use crate::debugger::{Result, files};
+use crate::debugger::Result;
 use crate::target::{self, Listing};
 
 #[derive(Subcommand)]
@@ -39,14 +38,4 @@ impl TargetTool {
         };
         print(&listings.into_iter().map(line).collect::<Vec<_>>().join("\n")).map(drop)
     }
-}
-
-pub(super) fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<()> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, "regscope", &mut script);
-    files::replace("-".as_ref(), |out| out.write_all(&script))
-}
-
-pub(super) fn man_page(command: clap::Command) -> Result<()> {
-    files::replace("-".as_ref(), |out| clap_mangen::Man::new(command).render(out))
 }
