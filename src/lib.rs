@@ -1,32 +1,56 @@
 //! A time-travel debugger for LLVM register allocation.
 //!
-//! [`debugger::Session`] runs the command language. Below it, [`mir::Module`] reads MIR, [`passes::run`] records a
-//! [`timeline::Timeline`] that a cursor moves over, [`timeline::Delegate`] listens to it, and [`check::values`] proves
-//! the result.
+//! A [`Session`] runs the same commands as the program, and each answers as text or JSON. A [`Delegate`] of your own
+//! can [listen to the events](Session::attach), and refuse some of them.
 //!
 //! ```
-//! use regscope::debugger::Session;
-//!
-//! let mut session = Session::example()?;
+//! let mut session = regscope::Session::example()?;
 //! let answer = session.execute("why %13 $rax")?;
 //! assert_eq!(answer.json()["sentences"][0]["reason"], "clobbered");
-//! # Ok::<(), regscope::debugger::CommandError>(())
+//! # Ok::<(), regscope::CommandError>(())
 //! ```
+//!
+//! What is documented here is the whole interface. The rest is public only for the program, its tests and its
+//! benchmarks, and may change in any release.
 
+#![warn(missing_docs)]
+
+#[doc(hidden)]
 pub mod analysis;
+#[doc(hidden)]
 pub mod check;
-pub mod debugger;
-pub mod mir;
-pub mod passes;
-pub mod target;
-pub mod timeline;
-
-// These are public for the program, its tests and its benchmarks only.
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod debugger;
+#[doc(hidden)]
 pub mod llvm;
+#[doc(hidden)]
+pub mod mir;
+#[doc(hidden)]
+pub mod passes;
 #[doc(hidden)]
 pub mod rules;
 #[doc(hidden)]
+pub mod target;
+#[doc(hidden)]
+pub mod timeline;
+#[doc(hidden)]
 pub mod ui;
+
+#[doc(inline)]
+pub use debugger::{CommandError, EventView, Output, Session, input::OpenOptions};
+#[doc(inline)]
+pub use mir::LoadOptions;
+#[doc(inline)]
+pub use timeline::{Context, Delegate, DelegateFactory};
+
+/// The code and its allocation at one event. Its one supported method is `show`, which spells a [`VirtReg`] or an
+/// [`Inst`] as MIR does.
+pub type State = timeline::State;
+
+/// A virtual register.
+pub type VirtReg = mir::VirtReg;
+
+/// An instruction.
+pub type Inst = mir::Inst;

@@ -10,7 +10,7 @@ struct Node {
     /// One more than the position in reverse post-order; 0 if unreachable.
     rank: u32,
     parent: PackedOption<Block>,
-    /// The subtree is `tree_order[position..position + size]`.
+    /// In a pre-order of the tree, its subtree takes `size` places from `position` on.
     position: u32,
     size: u32,
 }
@@ -19,14 +19,13 @@ struct Node {
 pub struct Dominators {
     nodes: SecondaryMap<Block, Node>,
     order: Vec<Block>,
-    tree_order: Vec<Block>,
 }
 
 impl Dominators {
     /// The iterative algorithm of Cooper, Harvey and Kennedy.
     pub fn compute(function: &Function) -> Self {
         let order = reverse_post_order(function);
-        let mut tree = Self { nodes: SecondaryMap::new(), tree_order: order.clone(), order };
+        let mut tree = Self { nodes: SecondaryMap::new(), order };
         tree.nodes.resize(function.blocks.len());
         for (rank, &block) in (1..).zip(&tree.order) {
             tree.nodes[block] = Node { rank, size: 1, ..Node::default() };
@@ -54,7 +53,6 @@ impl Dominators {
         }
         for &block in &self.order {
             self.nodes[block].position += self.idom(block).map_or(0, |parent| self.nodes[parent].position);
-            self.tree_order[self.nodes[block].position as usize] = block;
         }
     }
 
@@ -94,21 +92,6 @@ impl Dominators {
             }
         }
         one
-    }
-
-    /// The blocks that `block` dominates, itself first and each before its own descendants.
-    pub fn subtree(&self, block: Block) -> &[Block] {
-        let Node { position, size, .. } = self.nodes[block];
-        &self.tree_order[position as usize..][..size as usize]
-    }
-
-    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
-        let mut rest = self.subtree(block).get(1..).unwrap_or_default();
-        std::iter::from_fn(move || {
-            let child = *rest.first()?;
-            rest = &rest[self.nodes[child].size as usize..];
-            Some(child)
-        })
     }
 }
 

@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::real::Real;
 use super::{Dominators, Loops};
-use crate::mir::{Block, Function, Probability};
+use crate::mir::{Block, Function, Probability, Properties};
 
 const FULL: u64 = u64::MAX;
 const MANY_EDGES: usize = 128;
@@ -94,7 +94,10 @@ impl Solver<'_> {
         edges.clear();
         if let Some(&block) = self.dominators.reverse_post_order().get(node) {
             let data = &self.function[block];
-            let sum = data.probabilities.iter().map(|probability| u64::from(probability.0)).sum::<u64>().max(1);
+            let sum = match self.function.properties.contains(Properties::AS_COMPILED) {
+                true => Probability::ONE.0.into(),
+                false => data.probabilities.iter().map(|probability| u64::from(probability.0)).sum::<u64>().max(1),
+            };
             let weights = data.probabilities.iter().map(|written| ((u64::from(written.0) << 31) + sum / 2) / sum);
             let ranks = data.successors.iter().filter_map(|&successor| self.dominators.rank(successor));
             edges.extend(ranks.zip(weights.chain(std::iter::repeat(0))));

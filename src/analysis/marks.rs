@@ -32,11 +32,6 @@ impl<K: EntityRef, V: Copy + Default> Marks<K, V> {
     pub fn set(&mut self, key: K, value: V) {
         self.entries[key] = (self.round, value);
     }
-
-    /// Returns whether the key was there.
-    pub fn remove(&mut self, key: K) -> bool {
-        std::mem::take(&mut self.entries[key].0) == self.round
-    }
 }
 
 impl<K: EntityRef> Marks<K> {

@@ -40,14 +40,6 @@ impl Slot {
         self == self.base()
     }
 
-    pub fn is_early(self) -> bool {
-        self == self.early()
-    }
-
-    pub fn is_register(self) -> bool {
-        self == self.register()
-    }
-
     pub fn is_dead(self) -> bool {
         self == self.dead()
     }

@@ -205,10 +205,6 @@ impl Slots {
         self.entries[self.entry(slot).previous as usize].slot
     }
 
-    pub fn next_slot(&self, slot: Slot) -> Slot {
-        if slot.is_dead() { self.next_entry(slot) } else { Slot(slot.0 + 1) }
-    }
-
     pub fn previous_slot(&self, slot: Slot) -> Slot {
         if slot.is_block() { self.previous_entry(slot).dead() } else { Slot(slot.0 - 1) }
     }

@@ -136,13 +136,16 @@ impl Run {
         }
         let printed = ManuallyDrop::new(self.selection.map(&module, |function| {
             let mut text = String::with_capacity(96 * function.instrs.len() + 4096);
-            if passes.as_ref().is_some_and(Vec::is_empty) {
+            let fault = if passes.as_ref().is_some_and(Vec::is_empty) {
                 // Passes would refuse it; without them it is printed, but not as if it were sound.
                 function.print(&mut text);
-                return Ok((text, invalidity(&function).map(|fault| format!("{}: {fault}", function.name))));
-            }
-            allocate(function, passes.as_deref())?.state().function.print_like_llc(&mut text);
-            Ok((text, None))
+                invalidity(&function).map(|fault| format!("{}: {fault}", function.name))
+            } else {
+                allocate(function, passes.as_deref())?.state().function.print_like_llc(&mut text);
+                None
+            };
+            // All the texts are held until the end, so none keeps its spare room.
+            Ok((Box::<str>::from(text.as_str()), fault))
         })?);
         printed.iter().filter_map(|(_, fault)| fault.as_ref()).take(SHOWN_ERRORS).for_each(|fault| tell("note", fault));
         files::replace(&self.output, |out| module.write(out, printed.iter().map(|(text, _)| text)))

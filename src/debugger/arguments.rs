@@ -107,6 +107,7 @@ pub(super) fn physical_register(function: &Function, word: &str) -> Result<PhysR
 
 impl Session {
     /// `%5` or `%name`, which must exist at the cursor.
+    #[doc(hidden)]
     pub fn parse_virtual(&self, word: &str) -> Result<VirtReg> {
         let function = &self.state().function;
         if !word.starts_with('%') {
@@ -119,7 +120,7 @@ impl Session {
     }
 
     /// As [`Session::parse_virtual`], but it may also be one that a later event creates.
-    pub fn parse_any_virtual(&self, word: &str) -> Result<VirtReg> {
+    pub(crate) fn parse_any_virtual(&self, word: &str) -> Result<VirtReg> {
         self.parse_virtual(word).or_else(|error| self.later_register(word).map(|(_, reg)| reg).ok_or(error))
     }
 
@@ -133,11 +134,11 @@ impl Session {
     }
 
     /// `$rbx`; the `$` may be left out.
-    pub fn parse_physical(&self, word: &str) -> Result<PhysReg> {
+    pub(crate) fn parse_physical(&self, word: &str) -> Result<PhysReg> {
         Ok(physical_register(&self.state().function, word)?)
     }
 
-    pub fn parse_register(&self, word: &str) -> Result<Reg> {
+    pub(crate) fn parse_register(&self, word: &str) -> Result<Reg> {
         if word.starts_with('%') {
             self.parse_virtual(word).map(Reg::Virt)
         } else {
@@ -146,20 +147,20 @@ impl Session {
     }
 
     /// `48` or `48r`, as a point of [`Session::liveness`].
-    pub fn parse_slot(&self, word: &str) -> Result<Slot> {
+    pub(crate) fn parse_slot(&self, word: &str) -> Result<Slot> {
         let number: SlotNumber = word.parse()?;
         let missing = || format!("there is no slot {number} at this event; `list` shows the slots").into();
         self.liveness().slots.find(number).ok_or_else(missing)
     }
 
     /// The instruction at a slot; for a bundle, its first.
-    pub fn parse_instruction(&self, word: &str) -> Result<Inst> {
+    pub(crate) fn parse_instruction(&self, word: &str) -> Result<Inst> {
         let missing = || format!("no instruction stands at {word} at this event; `list` shows the slots").into();
         self.liveness().slots.inst_at(self.parse_slot(word)?).ok_or_else(missing)
     }
 
     /// An event's number, `start` or `end`.
-    pub fn parse_event(&self, word: &str) -> Result<EventId> {
+    pub(crate) fn parse_event(&self, word: &str) -> Result<EventId> {
         let last = self.timeline().last();
         match (word, word.parse::<u128>()) {
             ("start", _) => Ok(EventId(0)),

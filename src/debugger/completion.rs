@@ -15,6 +15,7 @@ pub fn history_path() -> Option<PathBuf> {
 
 impl Session {
     /// Where the word that ends at byte `position` starts, and the words that could stand in its place.
+    #[doc(hidden)]
     pub fn complete(&self, line: &str, position: usize) -> (usize, Vec<String>) {
         let line = &line[..line.floor_char_boundary(position)];
         let start = line.rfind([' ', '\t', ',']).map_or(0, |space| space + 1);

@@ -6,6 +6,7 @@ use crate::mir::ReadError;
 use crate::target::TargetError;
 use crate::timeline::DelegateError;
 
+/// Why a command could not be carried out. It displays as a message for the user.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CommandError {
     /// The request or its input is at fault.
@@ -19,18 +20,19 @@ pub enum CommandError {
 pub type Result<T, E = CommandError> = std::result::Result<T, E>;
 
 impl CommandError {
-    pub fn bad(cause: impl Display) -> Self {
+    pub(crate) fn bad(cause: impl Display) -> Self {
         Self::Bad(cause.to_string())
     }
 
     /// The same error, said to be at a place such as a script's line.
-    pub fn within(self, place: &str) -> Self {
+    pub(crate) fn within(self, place: &str) -> Self {
         match self {
             Self::Bad(cause) => Self::Bad(format!("{place}: {cause}")),
             Self::Failed(cause) => Self::Failed(format!("{place}: {cause}")),
         }
     }
 
+    /// The program's exit status for it.
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Failed(_) => 1,

@@ -5,21 +5,29 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use crate::timeline::{Event, EventId, Fact, State, Value};
+use crate::timeline::{Context, Event, EventId, Fact, State, Value};
 
+/// An event with everything by name, as `--json` has it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct EventView {
+    /// Its place on the timeline, where 0 is the input.
     pub id: u32,
+    /// One of those that `info kinds` lists.
     pub kind: &'static str,
+    /// Its headline.
     pub text: String,
+    /// What it is about, such as `"%5"`.
     pub subject: Json,
+    /// A key with several values has a list.
     pub facts: Map<String, Json>,
+    /// The event that it is nested in.
     pub parent: Option<u32>,
+    /// The earlier event that led to it.
     pub cause: Option<u32>,
 }
 
 impl EventView {
-    pub fn new(id: EventId, event: &Event, state: &State) -> Self {
+    pub(crate) fn new(id: EventId, event: &Event, state: &State) -> Self {
         Self {
             id: id.0,
             kind: event.kind.name(),
@@ -29,6 +37,13 @@ impl EventView {
             parent: event.parent.map(|parent| parent.0),
             cause: event.cause.map(|cause| cause.0),
         }
+    }
+}
+
+impl Context<'_> {
+    /// The event being heard.
+    pub fn view(&self) -> EventView {
+        EventView::new(self.id, self.event, self.state)
     }
 }
 

@@ -27,8 +27,10 @@ impl<T: fmt::Display + Serialize + Any> Answer for T {
     }
 }
 
+/// A command's answer.
 pub struct Output {
     answer: Box<dyn Answer>,
+    #[doc(hidden)]
     pub request: Option<Request>,
 }
 
@@ -44,19 +46,19 @@ impl fmt::Display for Message {
 }
 
 impl Output {
-    pub fn new(answer: impl fmt::Display + Serialize + 'static) -> Self {
+    pub(crate) fn new(answer: impl fmt::Display + Serialize + 'static) -> Self {
         Self { answer: Box::new(answer), request: None }
     }
 
-    pub fn message(message: impl Into<String>) -> Self {
+    pub(crate) fn message(message: impl Into<String>) -> Self {
         Self::new(Message { message: message.into() })
     }
 
-    pub fn nothing() -> Self {
+    pub(crate) fn nothing() -> Self {
         Self::message("")
     }
 
-    pub fn requesting(request: Request) -> Self {
+    pub(crate) fn requesting(request: Request) -> Self {
         Self { request: Some(request), ..Self::nothing() }
     }
 
@@ -65,17 +67,19 @@ impl Output {
         harmless(self.answer.to_string().trim_end()).into_owned()
     }
 
+    /// The `result` of `--json`.
     pub fn json(&self) -> Value {
         self.answer.json()
     }
 
     /// The answer, if it is of this type.
+    #[doc(hidden)]
     pub fn get<T: 'static>(&self) -> Option<&T> {
         (self.answer.as_ref() as &dyn Any).downcast_ref()
     }
 
     /// The object that `--json` prints for a command.
-    pub fn envelope(command: &str, outcome: &Result<Self>) -> Value {
+    pub(crate) fn envelope(command: &str, outcome: &Result<Self>) -> Value {
         match outcome {
             Ok(output) => json!({"command": command, "ok": true, "result": output.json(), "text": output.text()}),
             Err(error) => json!({"command": command, "ok": false, "error": error.to_string()}),

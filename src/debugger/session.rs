@@ -86,6 +86,7 @@ pub(super) enum Reach {
     },
 }
 
+/// The debugger without a front end: an input, its timelines, and a cursor that commands move.
 pub struct Session {
     pub(super) options: OpenOptions,
     pub(super) openings: Vec<Opening>,
@@ -130,6 +131,7 @@ impl Session {
         Self::new(Rc::new(input::MirFile::new(module)), options)
     }
 
+    #[doc(hidden)]
     pub fn new(file: Rc<dyn Input>, options: OpenOptions) -> Result<Self> {
         let mut session = Self::empty(options);
         session.enter(Opening::first(file, &session.options, &session.interrupt)?);
@@ -193,7 +195,7 @@ impl Session {
     }
 
     /// The command that a line stands for, which for a comment is none.
-    pub fn meaning_of(&self, line: &str) -> Option<String> {
+    pub(crate) fn meaning_of(&self, line: &str) -> Option<String> {
         match line.trim_start_matches('\u{feff}').trim() {
             "" => self.last_move.clone(),
             line => (!line.starts_with('#')).then(|| line.into()),
@@ -209,7 +211,7 @@ impl Session {
         Ok(())
     }
 
-    pub fn set_front_end(&mut self, front_end: Box<dyn FrontEnd>) {
+    pub(crate) fn set_front_end(&mut self, front_end: Box<dyn FrontEnd>) {
         self.front_end = Some(front_end);
     }
 
@@ -223,7 +225,7 @@ impl Session {
         answer
     }
 
-    pub fn progress(&mut self, doing: &str) {
+    pub(crate) fn progress(&mut self, doing: &str) {
         self.front_end.iter_mut().for_each(|front_end| front_end.progress(doing));
     }
 
@@ -233,7 +235,7 @@ impl Session {
     }
 
     /// Keeps commands from overwriting a file.
-    pub fn add_input(&mut self, path: &Path) {
+    pub(crate) fn add_input(&mut self, path: &Path) {
         self.inputs.push(path.into());
     }
 
@@ -255,39 +257,44 @@ impl Session {
         &mut self.openings[self.current]
     }
 
+    #[doc(hidden)]
     pub fn file(&self) -> &dyn Input {
         self.opening().file.as_ref()
     }
 
+    #[doc(hidden)]
     pub fn source(&self) -> &dyn Source {
         self.opening().source.as_ref()
     }
 
     /// The open function's place among [`Input::functions`].
-    pub fn function_index(&self) -> usize {
+    pub(crate) fn function_index(&self) -> usize {
         self.opening().function
     }
 
     /// The open function's symbol.
+    #[doc(hidden)]
     pub fn function_name(&self) -> &str {
         &self.input().function.name
     }
 
     /// The state at event 0.
-    pub fn input(&self) -> &State {
+    pub(crate) fn input(&self) -> &State {
         self.source().start()
     }
 
     /// The open function's branches, by their numbers.
+    #[doc(hidden)]
     pub fn branches(&self) -> &[Branch] {
         &self.opening().branches
     }
 
+    #[doc(hidden)]
     pub fn branch_number(&self) -> usize {
         self.opening().branch
     }
 
-    pub fn branch(&self) -> &Branch {
+    pub(crate) fn branch(&self) -> &Branch {
         &self.branches()[self.branch_number()]
     }
 
@@ -297,40 +304,47 @@ impl Session {
     }
 
     /// Whether this branch ends as the real compile did, if that is known.
-    pub fn agreement(&self) -> Option<&Agreement> {
+    pub(crate) fn agreement(&self) -> Option<&Agreement> {
         self.branch().agreement.as_ref()
     }
 
+    #[doc(hidden)]
     pub fn timeline(&self) -> &Timeline {
         self.branch().timeline()
     }
 
+    #[doc(hidden)]
     pub fn cursor(&self) -> EventId {
         self.timeline().cursor()
     }
 
+    #[doc(hidden)]
     pub fn state(&self) -> &State {
         self.timeline().state()
     }
 
     /// Lends out the timeline at another event. The cursor then comes back, and no delegate has heard of it.
-    pub fn visit<T>(&mut self, event: EventId, look: impl FnOnce(&mut Timeline) -> T) -> T {
+    pub(crate) fn visit<T>(&mut self, event: EventId, look: impl FnOnce(&mut Timeline) -> T) -> T {
         self.branch_mut().visit(event, look)
     }
 
+    #[doc(hidden)]
     pub fn headline(&self, event: EventId) -> String {
         self.branch().headline(event)
     }
 
+    #[doc(hidden)]
     pub fn event_view(&self, event: EventId) -> EventView {
         EventView::new(event, &self.timeline()[event], self.branch().names_at(event))
     }
 
+    #[doc(hidden)]
     pub fn breakpoints(&self) -> &[Breakpoint] {
         &self.breakpoints
     }
 
     /// Who listens at the cursor: the user's delegates, then the live-range edits that are under way.
+    #[doc(hidden)]
     pub fn delegates(&self) -> Vec<Listener<'_>> {
         let (timeline, cursor) = (self.timeline(), self.cursor());
         let attached = self.branch().watchers.iter().filter(|watcher| watcher.is_attached_at(cursor));
@@ -346,17 +360,18 @@ impl Session {
         attached.map(|watcher| watcher.listener(cursor)).chain(edits.iter().rev().map(edit)).collect()
     }
 
+    #[doc(hidden)]
     pub fn uses(&self) -> &UseLists {
         self.derived.uses.get_or_init(|| UseLists::compute(&self.state().function))
     }
 
-    pub fn flow(&self) -> &Flow {
+    pub(crate) fn flow(&self) -> &Flow {
         self.derived.flow.get_or_init(|| Flow::compute(&self.state().function))
     }
 
     /// What the passes keep or, while they keep none, what holds at the cursor. Code that no pass could run on has
     /// only slots.
-    pub fn liveness(&self) -> &Liveness {
+    pub(crate) fn liveness(&self) -> &Liveness {
         let State { function, live, .. } = self.state();
         if self.state().has_liveness() {
             return live;

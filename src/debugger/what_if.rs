@@ -44,6 +44,7 @@ impl Session {
 
     /// Makes sure that the events up to the cursor are this engine's own, as a what-if needs them to be, and a
     /// reason that is worked out again.
+    #[doc(hidden)]
     pub fn confirm(&mut self) -> Result<()> {
         if let Some(reason) = self.source().why_fixed() {
             return Err(reason.into());
@@ -94,9 +95,7 @@ impl Session {
     /// ```
     /// use std::sync::Arc;
     ///
-    /// use regscope::debugger::Session;
-    /// use regscope::mir::VirtReg;
-    /// use regscope::timeline::{Context, Delegate, State};
+    /// use regscope::{Context, Delegate, Session, State, VirtReg};
     ///
     /// /// Counts new registers, clones among them, and stops at the third.
     /// struct Newcomers(usize);
@@ -104,8 +103,10 @@ impl Session {
     /// impl Delegate for Newcomers {
     ///     fn new_register(&mut self, context: &mut Context, reg: VirtReg) {
     ///         self.0 += 1;
-    ///         context.say(format!("hello, {}", context.state.function.show(reg)));
-    ///         context.reaction.stop = self.0 == 3;
+    ///         context.say(format!("hello, {}", context.state.show(reg)));
+    ///         if self.0 == 3 {
+    ///             context.stop();
+    ///         }
     ///     }
     ///
     ///     fn summary(&self, _: &State) -> Option<String> {
@@ -117,8 +118,8 @@ impl Session {
     /// session.attach("newcomers", Arc::new(|| Box::new(Newcomers(0))), false)?;
     /// assert!(session.execute("continue")?.text().contains("stopped by newcomers"));
     /// session.execute("back")?;
-    /// assert_eq!(session.delegates()[0].summary.as_deref(), Some("2 so far"));
-    /// # Ok::<(), regscope::debugger::CommandError>(())
+    /// assert!(session.execute("delegates")?.text().contains("2 so far"));
+    /// # Ok::<(), regscope::CommandError>(())
     /// ```
     pub fn attach(&mut self, name: &str, factory: DelegateFactory, decides: bool) -> Result<Output> {
         self.attach_design(name, || Ok(Design::of(factory, decides)))

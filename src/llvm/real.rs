@@ -43,7 +43,7 @@ impl RealCompile {
         let (mut stretches, mut first_module) = (Vec::<Stretch>::new(), None);
         for text in &captured.stretches {
             let name = format!("the MIR from {}", captured.compiler);
-            let module = Module::parse(&name, text.mir_before.clone(), &LoadOptions::default())?;
+            let module = Module::parse(&name, text.mir_before.clone(), &LoadOptions::default())?.into_compiled();
             let earlier = stretches.last().and_then(|stretch| stretch.result.as_ref());
             stretches.push(read_stretch(&module, text, earlier)?);
             first_module.get_or_insert(module);
@@ -180,8 +180,8 @@ fn read_stretch(module: &Module, text: &CapturedStretch, earlier: Option<&Listin
     })
 }
 
-/// Adds what only the uninterrupted compile knows to a function read from MIR: its slot numbers, and the
-/// masks that calls get from callees which have been allocated already.
+/// Adds what only the uninterrupted compile knows to a function read from MIR: its slot numbers, the
+/// order of predecessors, and the masks that calls get from callees which have been allocated already.
 fn complete(mut function: Function, dumped: Function, after: Option<&Function>) -> Function {
     // Under other masks, an earlier greedy run may have left other code.
     if Listing::of(&function) != Listing::of(&dumped) {
@@ -191,6 +191,10 @@ fn complete(mut function: Function, dumped: Function, after: Option<&Function>) 
         return real;
     }
     function.given_slots = slots::recover(&function, &dumped, after);
+    let is_laid_out_alike = function.layout == dumped.layout;
+    for block in function.blocks.keys().filter(|_| is_laid_out_alike) {
+        function.blocks[block].predecessors.clone_from(&dumped[block].predecessors);
+    }
     let code =
         |function: &Function| function.all_insts().filter(|&inst| !function[inst].is_debug()).collect::<Vec<_>>();
     let first_mask = function.custom_masks.len() as u32;

@@ -26,6 +26,8 @@ bitflags! {
         const MIN_SIZE = 1 << 7;
         const OPT_NONE = 1 << 8;
         const USES_DEBUG_INSTR_REF = 1 << 9;
+        /// As a compile had it, rather than as llc would load its MIR, which renumbers blocks and rescales probabilities.
+        const AS_COMPILED = 1 << 10;
     }
 }
 
@@ -50,6 +52,11 @@ pub struct GivenSlots {
     /// 0 for debug instructions and the later members of a bundle.
     pub insts: SecondaryMap<Inst, u32>,
     pub end: u32,
+}
+
+impl GivenSlots {
+    /// A gap is filled with entries, so a number is taken only up to what the longest function would need.
+    pub const MAX: u32 = 32_000_000;
 }
 
 #[derive(Clone, Copy, Debug, Default)]

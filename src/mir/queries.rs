@@ -146,11 +146,6 @@ impl Function {
         self.skip_while(place, |instr| instr.is_phi() || instr.is_position())
     }
 
-    /// Below the block's leading PHIs, labels and debug instructions.
-    pub fn block_top(&self, block: Block) -> Place {
-        self.skip_while(self.start_of(block), |instr| instr.is_phi() || instr.is_position() || instr.is_debug())
-    }
-
     fn skip_while(&self, place: Place, skips: impl Fn(&Instr) -> bool) -> Place {
         let before = successors(place.before, |&inst| self.next(inst)).find(|&inst| !skips(&self[inst]));
         Place { before, ..place }

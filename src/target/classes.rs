@@ -164,11 +164,6 @@ impl Target {
         self.class(class).with_sub_reg[index.index()].checked_sub(1).map(RegClass)
     }
 
-    /// The class of the parts `index` of the registers of `class`.
-    pub fn sub_reg_class(&self, class: RegClass, index: SubReg) -> Option<RegClass> {
-        self.class(class).of_sub_reg[index.index()].checked_sub(1).map(RegClass)
-    }
-
     /// The largest sub-class of `whole` whose parts `index` all lie in `part`.
     pub fn matching_super_class(&self, whole: RegClass, part: RegClass, index: SubReg) -> Option<RegClass> {
         // A mode may rule out parts that the tables have, as 32-bit x86 does the low byte of most registers.

@@ -195,16 +195,13 @@ pub struct OperandInfo {
     pub kind: OperandType,
 }
 
-/// LLVM's `MCOI::OperandType`. Higher numbers are generic types and the target's own.
+/// LLVM's `MCOI::OperandType`. The other numbers matter to no pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OperandType(pub u8);
 
 impl OperandType {
-    pub const UNKNOWN: Self = Self(0);
     pub const IMMEDIATE: Self = Self(1);
     pub const REGISTER: Self = Self(2);
-    pub const MEMORY: Self = Self(3);
-    pub const PC_RELATIVE: Self = Self(4);
 }
 
 /// Two operands that LLVM swapped in a sample instruction whose immediates were all 0.

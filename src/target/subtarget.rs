@@ -17,7 +17,6 @@ pub struct Subtarget {
     answers: Answers,
     reserved_units: FixedBitSet,
     constant: FixedBitSet,
-    callee_saved: Vec<PhysReg>,
     callee_saved_units: FixedBitSet,
     costs: &'static [u8],
     classes: Vec<OnceLock<ClassFacts>>,
@@ -65,7 +64,6 @@ impl Subtarget {
             reserved_units: FixedBitSet::new(),
             constant: list(Hook::Constant).map(PhysReg::index).collect(),
             callee_saved_units: saved_units.map(|unit| unit.index()).collect(),
-            callee_saved,
             costs: variations.costs(answers.get(Hook::Costs)),
             classes: target.classes().map(|_| OnceLock::new()).collect(),
             answers,
@@ -159,22 +157,10 @@ impl Subtarget {
         &self.class(class).order
     }
 
-    pub fn callee_saved(&self) -> &[PhysReg] {
-        &self.callee_saved
-    }
-
     #[inline]
     pub fn aliases_callee_saved(&self, reg: PhysReg) -> bool {
         let mut units = self.target.units(reg).iter();
         units.any(|unit| self.callee_saved_units.contains(unit.index()))
-    }
-
-    /// The last of [`callee_saved`](Self::callee_saved) that holds the register's first saved unit.
-    pub fn callee_saved_alias(&self, reg: PhysReg) -> Option<PhysReg> {
-        let mut units = self.target.units(reg).iter();
-        let unit = units.find(|unit| self.callee_saved_units.contains(unit.index()))?;
-        let mut saved = self.callee_saved.iter().copied();
-        saved.rfind(|&saved| self.target.units(saved).contains(unit))
     }
 
     /// What each use of the register costs, such as a longer encoding.

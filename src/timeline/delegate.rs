@@ -18,43 +18,59 @@ pub struct Reaction {
     pub error: Option<String>,
 }
 
-/// The event being heard, and the state that it left.
+/// The event being heard, and the delegate's ways to react to it.
 pub struct Context<'a> {
+    /// What the event left.
     pub state: &'a State,
+    #[doc(hidden)]
     pub id: EventId,
+    #[doc(hidden)]
     pub event: &'a Event,
+    #[doc(hidden)]
     pub reaction: Reaction,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(state: &'a State, id: EventId, event: &'a Event) -> Self {
+    pub(crate) fn new(state: &'a State, id: EventId, event: &'a Event) -> Self {
         Self { state, id, event, reaction: Reaction::default() }
     }
 
+    /// Stops the move that is under way, at this event.
+    pub fn stop(&mut self) {
+        self.reaction.stop = true;
+    }
+
+    /// Adds a line to the output of the move.
     pub fn say(&mut self, line: impl Into<String>) {
         self.reaction.lines.push(line.into());
     }
 }
 
+/// A listener to the events of a timeline. Every callback has a default that does nothing and allows everything.
 pub trait Delegate {
     /// Any event, before its own callback.
     fn event(&mut self, _context: &mut Context) {}
 
+    /// A register has been created.
     fn new_register(&mut self, _context: &mut Context, _reg: VirtReg) {}
 
+    /// A register has been created from another. By default it is heard as new.
     fn clone_register(&mut self, context: &mut Context, new: VirtReg, _source: VirtReg) {
         self.new_register(context, new);
     }
 
+    /// An instruction is about to be erased, and is still in its place.
     fn will_erase(&mut self, _context: &mut Context, _inst: Inst) {}
 
-    /// A refusal leaves the register's interval in place.
+    /// May a register without operands be erased? A refusal leaves the register's interval in place.
     fn can_erase(&mut self, _context: &mut Context, _reg: VirtReg) -> bool {
         true
     }
 
+    /// A range is about to shrink.
     fn will_shrink(&mut self, _context: &mut Context, _reg: VirtReg) {}
 
+    /// A disconnected part of `old` has moved to `new`.
     fn did_clone(&mut self, _context: &mut Context, _new: VirtReg, _old: VirtReg) {}
 
     /// May the PHI that defines `result` share `temporary` with an identical earlier one?
@@ -70,7 +86,7 @@ pub trait Delegate {
 
 impl dyn Delegate + '_ {
     /// Calls the callbacks that an event stands for, and returns false if one of them refuses.
-    pub fn hear(&mut self, context: &mut Context) -> bool {
+    pub(crate) fn hear(&mut self, context: &mut Context) -> bool {
         self.event(context);
         let event = context.event;
         let other = |key| event.get(key).virt();
@@ -108,7 +124,7 @@ pub struct Delegates(Vec<(String, Box<dyn Delegate>)>);
 
 impl Delegates {
     pub fn attach(&mut self, name: &str, delegate: Box<dyn Delegate>) -> Result<(), DelegateError> {
-        if self.iter().any(|(other, _)| other == name) {
+        if self.0.iter().any(|(other, _)| other == name) {
             return Err(DelegateError::AlreadyAttached(name.into()));
         }
         self.0.push((name.into(), delegate));
@@ -116,7 +132,7 @@ impl Delegates {
     }
 
     pub fn detach(&mut self, name: &str) -> Result<Box<dyn Delegate>, DelegateError> {
-        let index = self.iter().position(|(other, _)| other == name);
+        let index = self.0.iter().position(|(other, _)| other == name);
         Ok(self.0.remove(index.ok_or_else(|| DelegateError::NotAttached(name.into()))?).1)
     }
 
@@ -124,18 +140,8 @@ impl Delegates {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &dyn Delegate)> {
-        self.0.iter().map(|(name, delegate)| (name.as_str(), delegate.as_ref()))
-    }
-
     /// Tells everyone of an event, drops those that break, and returns the name of the first that refuses.
-    pub fn tell(
-        &mut self,
-        state: &State,
-        id: EventId,
-        event: &Event,
-        mut react: impl FnMut(&str, Reaction),
-    ) -> Option<String> {
+    pub fn tell(&mut self, state: &State, id: EventId, event: &Event) -> Option<String> {
         let mut refuser = None;
         self.0.retain_mut(|(name, delegate)| {
             let mut context = Context::new(state, id, event);
@@ -144,7 +150,6 @@ impl Delegates {
             if is_sound && !allows {
                 refuser.get_or_insert_with(|| name.clone());
             }
-            react(name, context.reaction);
             is_sound
         });
         refuser

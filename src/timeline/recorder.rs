@@ -268,7 +268,7 @@ impl Recorder {
             return None;
         }
         let id = self.now();
-        self.deciders.tell(&self.state, id, &self.events[id.index()], |_, _| {})
+        self.deciders.tell(&self.state, id, &self.events[id.index()])
     }
 
     /// Edits need not wait for the next event, but hooks must: the newest event is not theirs to hear.

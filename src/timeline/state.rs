@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Interval, Liveness, Slots};
-use crate::mir::{Function, Reg, StackSlot, VirtReg};
+use crate::mir::{Function, Reg, Show, StackSlot, VirtReg};
 use crate::target::PhysReg;
 
 /// How far the greedy allocator has gone with a range.
@@ -65,6 +65,11 @@ impl State {
     /// Whether slots and intervals are being kept up to date. Passes before the coalescer keep none.
     pub fn has_liveness(&self) -> bool {
         self.live.slots.end() != crate::analysis::Slot::NONE
+    }
+
+    /// A register or an instruction as MIR spells it.
+    pub fn show(&self, part: impl Show) -> String {
+        self.function.show(part)
     }
 
     pub fn slots(&self) -> &Slots {

@@ -65,8 +65,8 @@ macro_rules! accessors {
         }
     };
 }
-accessors!(virt: Virt(VirtReg), phys: Phys(PhysReg), class: Class(RegClass), inst: Inst(InstAt), slot: Slot(SlotNumber),
-    block: Block(Block), event: Event(EventId), flag: Flag(bool), int: Int(i64), real: Real(f64));
+accessors!(virt: Virt(VirtReg), phys: Phys(PhysReg), inst: Inst(InstAt), slot: Slot(SlotNumber),
+    flag: Flag(bool), int: Int(i64), real: Real(f64));
 
 impl Value {
     pub fn text(&self) -> Option<&str> {

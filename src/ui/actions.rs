@@ -137,7 +137,9 @@ impl Screen {
             Action::Magnify(way) => self.magnify(session, way),
             Action::Pin => self.pin(session),
             Action::OpenRange => view.opens_range = !view.opens_range,
-            Action::WholeInstructions => view.shows_whole_instructions = !view.shows_whole_instructions,
+            Action::WholeInstructions => {
+                (view.shows_whole_instructions, self.stale.listing) = (!view.shows_whole_instructions, true)
+            }
             Action::FoldBundles => {
                 (view.folds_bundles, self.stale.listing) = (!view.folds_bundles, true);
                 self.marks.toggled_bundles.clear();

@@ -10,6 +10,8 @@ use super::view::Pane;
 use crate::debugger::text::demangle;
 use crate::timeline::{EventId, Kind};
 
+/// Below this width the title is terse.
+const NARROW: u16 = 110;
 const NARROWEST_TIMELINE: usize = 14;
 
 /// A key and what it does. Clicking it is like pressing it.
@@ -28,7 +30,7 @@ impl Look<'_> {
         let position = play
             .and(format!(" {:>digits$}", cursor.0), theme::STRONG)
             .and(format!("/{} ", timeline.last().0), theme::FAINT);
-        let rest = canvas.put_right(area, &self.outcome());
+        let rest = canvas.put_right(area, &self.outcome(area.width < NARROW));
 
         let name = Phrase::new(format!(" {}", demangle(self.session.function_name())), theme::STRONG)
             .aimed_at(Target::Action(Action::Functions));
@@ -39,7 +41,7 @@ impl Look<'_> {
             .map(|id| self.session.headline(id));
         let room = usize::from(rest.width).saturating_sub(position.width() + NARROWEST_TIMELINE);
         // The timeline keeps its place from pass to pass, or dragging it would jump.
-        let width = room.min(name.width() + if area.width < 110 { 24 } else { 36 });
+        let width = room.min(name.width() + if area.width < NARROW { 24 } else { 36 });
         let target =
             Some(self.function.target.name().to_owned()).filter(|target| width >= name.width() + target.len() + 27);
         let details = target
@@ -53,7 +55,7 @@ impl Look<'_> {
     }
 
     /// What the branch comes to.
-    fn outcome(&self) -> Phrase {
+    fn outcome(&self, is_terse: bool) -> Phrase {
         let (number, branch) = (self.session.branch_number(), self.session.branch());
         let mut phrase = Phrase::new(" ", theme::PLAIN);
         if self.session.branches().len() > 1 {
@@ -77,7 +79,8 @@ impl Look<'_> {
         }
         if let Some(agreement) = self.session.agreement() {
             let (sign, style) = if agreement.is_same { ('✓', theme::GOOD) } else { ('≠', theme::WARNING) };
-            phrase = phrase.and(format!("  {sign} {}", agreement.summary), style);
+            let summary = if is_terse && !agreement.is_same { "differs" } else { &agreement.summary };
+            phrase = phrase.and(format!("  {sign} {summary}"), style);
         }
         phrase.and(" ", theme::PLAIN)
     }

@@ -108,7 +108,7 @@ pub const SECTIONS: [(&str, &[Binding]); 5] = [
             "Zoom the registers and the pressure in, out") },
         bind(&[("p", Pin)], "Pin the selected range beside the code"),
         bind(&[("e", OpenRange)], "Open it into its lanes and its family"),
-        bind(&[("x", WholeInstructions)], "Show instructions whole"),
+        bind(&[("x", WholeInstructions)], "Show instructions whole, and debug instructions"),
         bind(&[("Z", FoldBundles)], "Fold all bundles"),
         bind(&[("?", Help)], "Show this help"),
         bind(&[("r", Run("repl")), ("q", Run("quit"))], "Switch to the line REPL, quit"),

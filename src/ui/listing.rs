@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::view::View;
 use crate::analysis::Slot;
 use crate::debugger::Session;
 use crate::mir::{Block, Function, Inst, Instr, Place};
@@ -56,7 +57,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn new(session: &Session, folds: bool, toggled: &BTreeSet<Inst>) -> Self {
+    pub fn new(session: &Session, view: &View, toggled: &BTreeSet<Inst>) -> Self {
         let (function, slots) = (&session.state().function, &session.liveness().slots);
         let changes = session.timeline().changes(session.cursor());
         let mut listing = Self { edits: edits(changes), ..Self::default() };
@@ -70,10 +71,17 @@ impl Listing {
                 if !removed.is_empty() {
                     removed_at(block, Some(inst)).for_each(|content| listing.push(content, None));
                 }
+                // With debug information these would be half of the rows, and no decision looks at them.
+                if function[inst].opcode.is_debug()
+                    && !view.shows_whole_instructions
+                    && listing.edits[inst] == Edit::None
+                {
+                    continue;
+                }
                 let is_member = function[inst].is_bundled_with_previous();
                 listing.has_bundles |= is_member;
                 if !is_member {
-                    is_folded = folds != toggled.contains(&inst) && function.is_bundled(inst);
+                    is_folded = view.folds_bundles != toggled.contains(&inst) && function.is_bundled(inst);
                 } else if is_folded {
                     continue;
                 }

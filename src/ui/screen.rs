@@ -144,7 +144,7 @@ impl Screen {
             self.forget_what_is_gone(session);
         }
         if std::mem::take(&mut self.stale.listing) || has_moved {
-            self.scene.listing = Listing::new(session, self.view.folds_bundles, &self.marks.toggled_bundles);
+            self.scene.listing = Listing::new(session, &self.view, &self.marks.toggled_bundles);
             let row =
                 self.marks.selection.inst.and_then(|inst| self.scene.listing.row_of(&session.state().function, inst));
             let row = row.unwrap_or(self.marks.scrolls[Pane::Code].row);

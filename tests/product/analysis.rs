@@ -34,7 +34,7 @@ fn loops_nest_and_ignore_unreachable_blocks() {
     assert_eq!(blocks.map(|block| loops.depth(block)), [0, 1, 2, 1, 0, 0]);
     assert_eq!(blocks.map(|block| loops.is_latch(block)), [false, false, true, true, false, false]);
     assert_eq!(dominators.idom(blocks[4]), Some(blocks[3]));
-    assert_eq!(dominators.children(blocks[1]).collect::<Vec<_>>(), [blocks[2]]);
+    assert_eq!(dominators.idom(blocks[2]), Some(blocks[1]));
     assert!(dominators.dominates(blocks[1], blocks[4]) && !dominators.dominates(blocks[5], blocks[4]));
 }
 

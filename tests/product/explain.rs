@@ -180,3 +180,12 @@ fn slots_are_quoted_as_they_are_numbered_at_the_cursor() {
         assert!(answer.starts_with(&format!("MOV64rm at {number} reloads")), "{answer}");
     }
 }
+
+#[test]
+fn a_malformed_copy_can_be_asked_about() {
+    let text = "# RUN: llc -mtriple=x86_64\n---\nname: f\nbody: |\n  bb.0:\n    %0:gr32 = COPY 1\n    COPY %0\n";
+    let mut session = regscope::Session::from_mir("f", text, Default::default()).unwrap();
+    for command in ["spills", "why 16", "why 32", "chain %0", "why %0"] {
+        assert!(!session.execute(command).unwrap().text().is_empty(), "{command}");
+    }
+}

@@ -182,3 +182,15 @@ fn a_later_dump_forgets_the_stack_slots_that_it_lacks() {
     assert_eq!(allocation("%36").stack, None);
     assert_eq!(state.function.show(allocation("%37").assigned.unwrap()), "$ebp");
 }
+
+#[test]
+fn an_unknown_class_or_a_huge_slot_in_one_dump_does_not_spoil_the_next() {
+    let first_end = LOG.find("# End machine code").unwrap();
+    let misspelt = format!("{}{}", LOG[..first_end].replace(":gr32 = ", ":nosuch = "), &LOG[first_end..]);
+    for log in [misspelt, LOG.replacen("r,", "r,4000000000r [16r,", 3)] {
+        let timeline = timeline(&log);
+        let mut printed = String::new();
+        timeline.state().function.print(&mut printed);
+        assert!(timeline.failure().is_none() && printed.contains("bb.0"));
+    }
+}

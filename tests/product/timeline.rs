@@ -105,6 +105,16 @@ fn a_run_that_never_ends_stops_with_the_registers_that_cycle() {
 }
 
 #[test]
+fn a_generic_register_is_announced_as_new_with_its_type() {
+    let timeline = Recorder::record(State::new(case("phi-swap")), &Plan::default(), |rec| {
+        rec.new_generic_reg("s32");
+        Ok(())
+    });
+    let event = &timeline[timeline.last()];
+    assert_eq!((event.kind, event.get("type").text()), (Kind::NEW, Some("s32")));
+}
+
+#[test]
 fn a_small_function_gets_a_small_budget_of_events() {
     let timeline = Recorder::record(State::new(case("phi-swap")), &Plan::default(), |rec| {
         regscope::passes::run_on(rec, &[])?;

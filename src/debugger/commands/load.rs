@@ -90,7 +90,7 @@ impl fmt::Display for Overview {
 
 impl Session {
     /// What to greet the user with.
-    pub fn overview(&self) -> Output {
+    pub(crate) fn overview(&self) -> Output {
         let function = &self.input().function;
         Output::new(Overview {
             function: function.name.clone(),
@@ -107,6 +107,7 @@ impl Session {
     }
 
     /// What the user should know about the open function: what was assumed, left out or cut off.
+    #[doc(hidden)]
     pub fn notes(&self) -> Vec<String> {
         let mut notes: Vec<String> = self.cut.iter().cloned().chain(self.source().notes()).collect();
         notes.extend_from_slice(self.input().function.subtarget.notes());

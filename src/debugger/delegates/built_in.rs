@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::debugger::EventView;
 use crate::debugger::filter::{Filter, RegisterName};
 use crate::debugger::text::{counted, json_line};
 use crate::mir::VirtReg;
@@ -34,8 +33,7 @@ pub struct Log(pub Filter);
 impl Delegate for Log {
     fn event(&mut self, context: &mut Context) {
         if admits(&self.0, context) {
-            let view = EventView::new(context.id, context.event, context.state);
-            context.say(json_line(&view));
+            context.say(json_line(&context.view()));
         }
     }
 }

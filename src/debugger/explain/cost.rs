@@ -98,16 +98,7 @@ impl Cost {
             past.skip_while(|(_, event)| event.kind != Kind::SELECT).filter(|(_, event)| event.kind == Kind::REMAT);
         let remats =
             allocating.filter_map(|(_, event)| Some((event.get("instruction").inst()?.inst, event.subject.virt()?)));
-        Self::with_remats(state, flow, &remats.collect())
-    }
-
-    /// The cost of code with no history, in which a remat looks like any other instruction.
-    pub fn of(state: &State, flow: &Flow) -> Self {
-        Self::with_remats(state, flow, &FxHashMap::default())
-    }
-
-    fn with_remats(state: &State, flow: &Flow, remats: &FxHashMap<Inst, VirtReg>) -> Self {
-        let function = &state.function;
+        let (function, remats) = (&state.function, remats.collect::<FxHashMap<Inst, VirtReg>>());
         let mut owners = SecondaryMap::new();
         for reg in function.virt_regs.keys() {
             if let Some(slot) = state.allocations[reg].stack {

@@ -118,7 +118,7 @@ fn why_variable(session: &mut Session, name: &str) -> Result<Output> {
 
 impl Session {
     /// Leaves the cursor where it is.
-    pub fn explain(&mut self, question: Question) -> Explanation {
+    pub(crate) fn explain(&mut self, question: Question) -> Explanation {
         self.inquire(|inquiry| {
             let title = match question {
                 Question::Event(id) => format!("Why event {}", id.0),

@@ -65,10 +65,6 @@ impl Pressure {
         pools.sort_by_cached_key(|pool| std::cmp::Reverse(1000 * pool.peak().1 / pool.limit()));
         Self { pools }
     }
-
-    pub fn pool_of(&self, reg: VirtReg) -> Option<&Pool> {
-        self.pools.iter().find(|pool| pool.members.binary_search_by_key(&reg, |member| member.0).is_ok())
-    }
 }
 
 fn disjoint_registers(state: &State, class: RegClass) -> Vec<PhysReg> {

@@ -23,14 +23,19 @@ use crate::timeline::{EventId, Plan, State, Timeline};
 /// How much of a file is looked at to tell what it is.
 const HEAD_SIZE: u64 = 1 << 16;
 
+/// The command line's options for opening a file. For other passes, run the command `passes`.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
+    /// What overrides the file's own word on its target.
     pub target: LoadOptions,
     /// In place of each function's default ones.
+    #[doc(hidden)]
     pub passes: Option<Vec<Pass>>,
     /// The function to open first.
     pub function: Option<String>,
+    /// The llc to run on IR.
     pub llc: Option<PathBuf>,
+    /// Further flags for it.
     pub llc_flags: Vec<String>,
 }
 
@@ -97,7 +102,7 @@ pub trait Source: Any {
         Err("llc's own result is not at hand; open the IR, or use `regscope capture`".into())
     }
 
-    /// All that [`restore`] needs to make this source again on another machine.
+    /// All that `restore` needs to make this source again on another machine.
     fn store(&self) -> Stored;
 }
 

@@ -6,12 +6,12 @@ use crate::mir::Inst;
 
 impl Session {
     /// The line of the user's own code that an instruction at the cursor comes from.
-    pub fn source_location(&self, inst: Inst) -> Option<Location> {
+    pub(crate) fn source_location(&self, inst: Inst) -> Option<Location> {
         debug_info::user_location(self.source().module()?, &self.state().function, inst)
     }
 
     /// The source variables, each with the registers that hold it at event 0.
-    pub fn variables(&self) -> Vec<Variable> {
+    pub(crate) fn variables(&self) -> Vec<Variable> {
         self.source().module().map(|module| debug_info::variables(module, &self.input().function)).unwrap_or_default()
     }
 }

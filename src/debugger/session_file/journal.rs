@@ -126,11 +126,11 @@ impl Session {
     }
 
     /// Why the recording has stopped, once.
-    pub fn take_recording_trouble(&mut self) -> Option<String> {
+    pub(crate) fn take_recording_trouble(&mut self) -> Option<String> {
         self.journal.trouble.take()
     }
 
-    pub fn recording(&self) -> Option<&Path> {
+    pub(crate) fn recording(&self) -> Option<&Path> {
         self.journal.recording.as_ref().map(|recording| recording.path.as_path())
     }
 
@@ -165,12 +165,12 @@ impl Session {
         Ok(())
     }
 
-    pub fn stop_recording(&mut self) {
+    pub(crate) fn stop_recording(&mut self) {
         self.journal.recording = None;
     }
 
     /// Each command so far with its output, those of an opened session file included.
-    pub fn transcript(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn transcript(&self) -> impl Iterator<Item = (&str, &str)> {
         self.journal.entries.iter().filter_map(|entry| match entry {
             Entry::Record(Record::Command(command)) => Some((command.line.as_str(), command.output.as_str())),
             _ => None,

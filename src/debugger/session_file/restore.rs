@@ -16,6 +16,7 @@ use crate::timeline::{EventId, Timeline};
 
 impl Session {
     /// Opens a session file as it was recorded. The engine does not run.
+    #[doc(hidden)]
     pub fn from_session_file(name: &str, bytes: &[u8], options: OpenOptions) -> Result<Self> {
         let mut document = Document::read(name, bytes)?;
         let mut session = Self::empty(options);

@@ -176,7 +176,10 @@ pub fn take_dump(rec: &mut Recorder, dump: Result<State, ReadError>) {
                     // A stack slot may be gone by now, as when scalar spills have moved into vector lanes.
                     let number = rec.allocations[reg].stack.map(|slot| rec.function.frame.objects[slot].number);
                     let stack = number.and_then(|number| numbered_stack_slot(&state.function, number));
-                    state.function.virt_regs[reg].kind = data.kind;
+                    // Any other kind would point into the old function's text.
+                    if let RegKind::Class(_) = data.kind {
+                        state.function.virt_regs[reg].kind = data.kind;
+                    }
                     state.allocations[reg] = Allocation { stack, ..rec.allocations[reg] };
                 }
             }

@@ -125,7 +125,7 @@ fn with_liveness(mut function: Function, text: &str) -> State {
     let ends = memchr::memchr_iter(b',', text.as_bytes()).filter_map(|at| words::slot(&text[at + 1..]));
     let end = |(SlotNumber(number), _)| if number % 4 == 0 { number } else { (number & !3) + SLOT_SPACING };
     let given = function.given_slots.get_or_insert_with(GivenSlots::default);
-    given.end = ends.map(end).fold(given.end, u32::max);
+    given.end = ends.filter(|(number, _)| number.0 <= GivenSlots::MAX).map(end).fold(given.end, u32::max);
     let live = Liveness::compute(&function, &UseLists::compute(&function));
     State { live, ..State::new(function) }
 }

@@ -40,11 +40,6 @@ impl Function {
         }
     }
 
-    /// The blocks alone, as they stand under `body:`.
-    pub fn print_code(&self, out: &mut String) {
-        Printer { function: self, out }.blocks(&self.class_placement().1);
-    }
-
     /// The registers to list under `registers:`, and those whose class is spelled on every operand.
     fn class_placement(&self) -> (Vec<VirtReg>, FixedBitSet) {
         let count = self.virt_regs.len();

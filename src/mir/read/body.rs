@@ -11,7 +11,7 @@ use crate::mir::{Block, BlockData, InstrFlags, Place, Probability, Properties, R
 use crate::target::LaneMask;
 
 /// Each line takes a slot entry, of which there may be four million, and passes need room for theirs.
-pub(super) const MAX_LINES: u32 = 2_000_000;
+const MAX_LINES: u32 = 2_000_000;
 
 /// The `48B` with which a dump starts a line.
 fn slot_number(cursor: &mut Cursor) -> Option<u32> {
@@ -59,6 +59,18 @@ impl<'a> Reader<'a> {
         }
         self.function.instrs.reserve(lines as usize);
         Ok(())
+    }
+
+    /// Gives blocks the compiler's own order, in which those that split an edge come late. It breaks ties.
+    pub(super) fn number_blocks_in_order(&mut self) {
+        let written = std::mem::take(&mut self.function.blocks);
+        let mut sorted: Vec<_> = written.iter().collect();
+        sorted.sort_by_key(|(_, data)| data.label);
+        for (position, data) in sorted {
+            let block = self.function.blocks.push(data.clone());
+            self.function.layout[position.index()] = block;
+            self.names.blocks.insert(data.label, block);
+        }
     }
 
     pub(super) fn body(&mut self, cursor: Cursor<'a>) -> Parsed<()> {
@@ -180,9 +192,9 @@ impl<'a> Reader<'a> {
 
     fn connect_blocks(&mut self) {
         let function = &mut *self.function;
-        for block in function.blocks.keys() {
+        for (position, block) in function.layout.clone().into_iter().enumerate() {
             if self.document.inferred_blocks.contains(block.index()) {
-                let successors = function.implied_successors(block, function.layout.get(block.index() + 1).copied());
+                let successors = function.implied_successors(block, function.layout.get(position + 1).copied());
                 function.blocks[block].probabilities = Probability::shares(successors.len()).into();
                 function.blocks[block].successors = successors.into();
             } else if function[block].probabilities.iter().all(|probability| probability.0 == 0) {

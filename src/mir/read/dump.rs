@@ -77,6 +77,7 @@ pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts) ->
         let is_stated = title.rsplit(':').next().is_some_and(|words| words.split(',').any(|w| w.trim() == word));
         reader.function.properties.set(property, is_stated);
     }
+    reader.function.properties.insert(Properties::AS_COMPILED);
     reader.settle_slots();
     reader.lay_out_as_mir();
     reader.finish();
@@ -120,18 +121,6 @@ impl<'a> Reader<'a> {
             }
         }
         numbers.into_iter().try_for_each(|(number, at)| self.numbered_reg(at, number).map(drop))
-    }
-
-    /// The same goes for blocks, of which those that split an edge have late numbers.
-    fn number_blocks_in_order(&mut self) {
-        let written = std::mem::take(&mut self.function.blocks);
-        let mut sorted: Vec<_> = written.iter().collect();
-        sorted.sort_by_key(|(_, data)| data.label);
-        for (position, data) in sorted {
-            let block = self.function.blocks.push(data.clone());
-            self.function.layout[position.index()] = block;
-            self.names.blocks.insert(data.label, block);
-        }
     }
 
     /// The order of a block's predecessors decides that of its merges, and only a comment tells it.
@@ -188,7 +177,7 @@ impl<'a> Reader<'a> {
                 [slots.blocks[block]].into_iter().chain(insts.map(|inst| slots.insts[inst]))
             })
             .collect();
-        let is_valid = |&number: &u32| number % 4 == 0 && number <= SLOT_SPACING * super::body::MAX_LINES;
+        let is_valid = |&number: &u32| number % 4 == 0 && number <= crate::mir::GivenSlots::MAX;
         if numbers.is_sorted_by(|a, b| a < b) && numbers.iter().all(is_valid) {
             slots.end = numbers.last().map_or(0, |last| last + SLOT_SPACING);
             function.given_slots = Some(slots);

@@ -31,7 +31,7 @@ struct Header<'a> {
     holes: Vec<(Range<usize>, Piece)>,
 }
 
-pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts) -> Parsed<Function> {
+pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts, as_compiled: bool) -> Parsed<Function> {
     let mut header = Header::split(file, part)?;
     let frame = header.frame(&mut facts)?;
     let mut function = new_function(file, part, &facts)?;
@@ -48,6 +48,10 @@ pub(super) fn read(file: &Arc<String>, part: &Part, mut facts: FunctionFacts) ->
     header.live_ins(&mut reader)?;
     let body = header.body()?;
     reader.define_blocks(body)?;
+    if as_compiled {
+        reader.function.properties.insert(Properties::AS_COMPILED);
+        reader.number_blocks_in_order();
+    }
     header.jump_tables(&mut reader)?;
     reader.body(body)?;
     header.properties(&mut reader)?;

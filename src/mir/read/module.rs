@@ -24,9 +24,11 @@ const SMALL_MODULE: usize = 1 << 16;
 /// What the user says about the target, which overrides what the file says.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LoadOptions {
+    /// Such as `x86_64-linux-gnu`.
     pub triple: Option<String>,
+    /// Such as `skylake-avx512`.
     pub cpu: Option<String>,
-    /// These come after the function's own.
+    /// Such as `+avx2,-sse4.2`. These come after the function's own.
     pub features: Option<String>,
 }
 
@@ -49,6 +51,7 @@ pub struct Module {
     triple: String,
     ir: Ir,
     is_dump: bool,
+    is_as_compiled: bool,
     parts: Vec<Part>,
     by_name: FxHashMap<String, usize>,
 }
@@ -71,6 +74,7 @@ impl Module {
             triple: String::new(),
             ir: Ir::default(),
             is_dump: false,
+            is_as_compiled: false,
             parts: Vec::new(),
             by_name: FxHashMap::default(),
         };
@@ -158,11 +162,20 @@ impl Module {
     }
 
     fn read(&self, part: &Part, facts: FunctionFacts) -> Parsed<Function> {
-        if self.is_dump { dump::read(&self.text, part, facts) } else { header::read(&self.text, part, facts) }
+        if self.is_dump {
+            dump::read(&self.text, part, facts)
+        } else {
+            header::read(&self.text, part, facts, self.is_as_compiled)
+        }
     }
 
     fn error(&self, problem: &Problem) -> ReadError {
         ReadError::new(&self.file_name, &self.text, problem.at, &problem.cause)
+    }
+
+    /// Makes its functions read as the compile that wrote the file had them, not as llc would load them.
+    pub fn into_compiled(self) -> Self {
+        Self { is_as_compiled: true, ..self }
     }
 
     pub fn file_name(&self) -> &str {
@@ -202,10 +215,6 @@ impl Module {
 
     pub fn is_dump(&self) -> bool {
         self.is_dump
-    }
-
-    pub fn run_line(&self) -> &RunLine {
-        &self.run_line
     }
 
     /// The passes that the first `RUN:` line names, if it names any.

@@ -54,3 +54,15 @@ fn a_dumped_block_without_successors_does_not_fall_through() {
         assert!(function[function.layout[0]].successors.is_empty());
     }
 }
+
+#[test]
+fn a_compile_keeps_the_order_of_block_numbers_and_a_mir_file_that_of_the_layout() {
+    let text = "# RUN: llc -mtriple=x86_64\n---\nname: f\nbody: |\n  bb.0:\n  bb.7:\n  bb.1:\n    RET 0\n";
+    let labels = |module: Module| {
+        let function = module.function(0).unwrap();
+        assert_eq!(function[function.layout[1]].successors[..], [function.layout[2]]);
+        function.blocks.iter().map(|(_, block)| block.label).collect::<Vec<_>>()
+    };
+    assert_eq!(labels(module(text)), [0, 7, 1]);
+    assert_eq!(labels(module(text).into_compiled()), [0, 1, 7]);
+}
