@@ -4,6 +4,8 @@
 //! description says so. These facts are kept apart from the rules that make such changes, so that a
 //! mistake in one shows against the other.
 
+use std::ops::Range;
+
 use crate::mir::{Function, Instr, Operand, Reg};
 use crate::target::{Opcode, Target};
 
@@ -108,4 +110,27 @@ pub fn is_self_test_folded(target: &Target, opcode: Opcode, folded: &Instr) -> b
     let width = target.opcode_name(opcode).strip_prefix("TEST").and_then(|name| name.strip_suffix("rr"));
     let compared = target.opcode_name(folded.opcode).strip_prefix("CMP").and_then(|name| name.split_once("mi"));
     width.is_some() && width == compared.map(|(width, _)| width) && folded.operands.get(5) == Some(&Operand::Imm(0))
+}
+
+/// For a load that fills a vector with copies of one element, the size of that.
+pub fn element_bits(target: &Target, load: Opcode) -> Option<u8> {
+    let (_, element) = target.opcode_name(load).strip_suffix("rm")?.split_once("BROADCAST")?;
+    let sizes = [("B", 8), ("W", 16), ("D", 32), ("SS", 32), ("Q", 64), ("SD", 64), ("", 128)];
+    sizes.into_iter().find(|(name, _)| element.starts_with(name)).map(|(_, bits)| bits)
+}
+
+/// The bits that `old` reads of its second source, if `folded` does the same with just those in memory.
+pub fn narrowed_source(target: &Target, old: &Instr, folded: &Instr) -> Option<Range<u32>> {
+    let [from, to] = [old, folded].map(|instr| target.opcode_name(instr.opcode).trim_start_matches('V'));
+    match (from, to) {
+        ("MOVHLPSrr", "MOVLPSrm") | ("MOVHLPSZrr", "MOVLPSZ128rm") => Some(64..128),
+        ("UNPCKLPDrr", "MOVHPDrm") => Some(0..64),
+        ("INSERTPSrri", "INSERTPSrmi") | ("INSERTPSZrri", "INSERTPSZrmi") => {
+            // The top two bits of the selector choose the element, and mean nothing to the memory form.
+            let selector = old.operands.get(3)?.imm()? as u8;
+            let start = u32::from(selector / 64) * 32;
+            (folded.operands.get(7)?.imm()? as u8 % 64 == selector % 64).then_some(start..start + 32)
+        }
+        _ => None,
+    }
 }

@@ -42,7 +42,7 @@ impl StoredOpcodes {
     }
 
     pub fn load(mut self) -> Opcodes {
-        self.folds.sort_by_key(|fold| (fold.register_opcode, fold.operand));
+        self.folds.sort_by_key(Fold::key);
         Opcodes {
             names: Names::starting_at(1, self.names),
             info_of: self.info_of,
@@ -246,6 +246,15 @@ pub struct Fold {
     pub min_align: u32,
     /// Whether the memory form may be unfolded into this register form again.
     pub reversible: bool,
+    /// If the memory form reads one element and repeats it, the size of that.
+    #[serde(default)]
+    pub element_bits: Option<u8>,
+}
+
+impl Fold {
+    fn key(&self) -> (Opcode, Option<u8>, bool) {
+        (self.register_opcode, self.operand, self.element_bits.is_some())
+    }
 }
 
 impl Target {
@@ -273,12 +282,17 @@ impl Target {
 
     /// The form of `opcode` with memory in place of one operand.
     pub fn fold(&self, opcode: Opcode, operand: usize) -> Option<&Fold> {
-        self.find_fold(opcode, Some(operand.try_into().ok()?))
+        self.find_fold((opcode, Some(operand.try_into().ok()?), false))
+    }
+
+    /// The form that takes the operand from one element in memory.
+    pub fn broadcast_fold(&self, opcode: Opcode, operand: usize) -> Option<&Fold> {
+        self.find_fold((opcode, Some(operand.try_into().ok()?), true))
     }
 
     /// The form of a two-address `opcode` that reads, changes and writes memory.
     pub fn read_modify_write_fold(&self, opcode: Opcode) -> Option<&Fold> {
-        self.find_fold(opcode, None)
+        self.find_fold((opcode, None, false))
     }
 
     /// The fold that made a memory opcode, if it can be undone. This searches the whole table.
@@ -287,9 +301,8 @@ impl Target {
         folds.find(|fold| fold.memory_opcode == memory_opcode && fold.reversible)
     }
 
-    fn find_fold(&self, opcode: Opcode, operand: Option<u8>) -> Option<&Fold> {
+    fn find_fold(&self, key: (Opcode, Option<u8>, bool)) -> Option<&Fold> {
         let folds = &self.tables.opcodes.folds;
-        let key = |fold: &Fold| (fold.register_opcode, fold.operand);
-        Some(&folds[folds.binary_search_by_key(&(opcode, operand), key).ok()?])
+        Some(&folds[folds.binary_search_by_key(&key, Fold::key).ok()?])
     }
 }

@@ -103,6 +103,23 @@ fn a_statepoint_records_the_slot() {
 }
 
 #[test]
+fn a_broadcast_folds_into_a_reader_of_elements_of_its_size() {
+    let reader = |opcode: &str| {
+        let body = format!(
+            "%0:vr512 = VPBROADCASTDZrm $rip, 1, $noreg, @g, $noreg :: (dereferenceable invariant load (s32))
+            CALL!
+            %1:vr512 = AVX512_512_SET0
+            $zmm0 = {opcode} %1, %0
+            RET 0, $zmm0"
+        );
+        let code = opcodes(&allocate("x86_64-linux-gnu -mcpu=skylake-avx512", "", &body));
+        code.strip_prefix("CALL64pcrel32 AVX512_512_SET0 ").unwrap().to_owned()
+    };
+    assert_eq!(reader("VPADDDZrr"), "VPADDDZrmb RET");
+    assert_eq!(reader("VPADDQZrr"), "VPBROADCASTDZrm VPADDQZrr RET");
+}
+
+#[test]
 fn a_copy_between_banks_folds_on_aarch64() {
     let body =
         "%0:gpr64 = COPY $d0\nBL @g, csr_aarch64_noregs, implicit-def $lr\n$x0 = COPY %0\nRET_ReallyLR implicit $x0";

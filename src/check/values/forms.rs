@@ -82,12 +82,12 @@ impl<'a> Keys<'a> {
 /// What a computation does with its inputs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form<'a> {
-    /// An opcode with the explicit operands that follow its results.
-    Operation { opcode: Opcode, operands: Vec<Key<'a>>, is_plain_load: bool },
+    /// An opcode with the explicit operands that follow its results. A load may repeat one element.
+    Operation { opcode: Opcode, operands: Vec<Key<'a>>, is_plain_load: bool, element_bits: Option<u8> },
     /// An immediate or a symbol, whichever instruction makes it.
     Constant(Key<'a>),
     /// A load that is part of another instruction, and what it finds if that is all zeros or all ones.
-    Folded { address: Vec<Key<'a>>, constant: Option<i64> },
+    Folded { address: Vec<Key<'a>>, constant: Option<i64>, element_bits: Option<u8> },
     /// The bits above the input.
     Extension { is_signed: bool },
 }
@@ -101,9 +101,10 @@ impl Form<'_> {
         }
         offset == other_offset
             && match (self, other) {
-                (Self::Operation { operands, is_plain_load: true, .. }, Self::Folded { address, .. }) => {
-                    operands == address
-                }
+                (
+                    Self::Operation { operands, is_plain_load: true, element_bits, .. },
+                    Self::Folded { address, element_bits: folded_bits, .. },
+                ) => operands == address && element_bits == folded_bits,
                 _ => self == other,
             }
     }

@@ -56,7 +56,10 @@ impl Checker<'_> {
         let (before, after) = (self.before.function, self.after.function);
         let writer = self.after.inst_at(found.written_at).map(|inst| quote(after, inst));
         match (found.value.map(|(value, _)| value), writer) {
-            (Some(Value::Initial(unit)), _) => on_entry(&self.after, unit),
+            (Some(Value::Initial(unit)), _) => match on_entry(&self.after, unit) {
+                value if value == self.describe_expected(expected) => "another part of that".into(),
+                value => value,
+            },
             (Some(Value::Shared(index)), Some(writer)) => {
                 let name = before.show(self.shared[index].reg);
                 match expected.value {

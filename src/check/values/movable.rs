@@ -223,6 +223,7 @@ impl<'a> Program<'a> {
             opcode: instr.opcode,
             operands: explicit(instr).skip(info.def_count).map(|(_, operand)| self.keys.of(operand)).collect(),
             is_plain_load: info.has(OpcodeFlags::FOLDABLE_AS_LOAD),
+            element_bits: meaning::element_bits(self.function.target, instr.opcode),
         };
         let index = self.add_computation(inst, form, inputs.map(|input| (input, self.read_spans(input))).collect());
         self.prepare_defs(inst);

@@ -70,6 +70,8 @@ impl Checker<'_> {
         let address = match counterpart {
             Counterpart::Operand(place) => return Ok(Some(Self::storage_of(after, &operands[*place]))),
             Counterpart::Memory(address) => &operands[address.clone()],
+            Counterpart::Element(..) => return Ok(None),
+            Counterpart::Part { found, .. } => return Ok(Some([*found].into_iter().collect())),
         };
         let Some(slot) = address.iter().find_map(|operand| after.keys.spill_slot(operand)) else { return Ok(None) };
         let keys: Vec<Key> = address.iter().map(|operand| after.keys.of(operand)).collect();
@@ -97,11 +99,16 @@ impl Checker<'_> {
             if !operand.reg().map_or(before.may_load(old), RegOperand::is_use) {
                 continue;
             }
-            let wanted = Self::storage_of(&self.before, operand);
+            let mut wanted = Self::storage_of(&self.before, operand);
+            if let Some(Counterpart::Part { read, .. }) = counterpart {
+                wanted = storage::split(&storage::split(&wanted, read.end).0, read.start).1;
+            }
             let read = operand.reg().unwrap_or_default();
             let place = match counterpart {
-                Some(Counterpart::Operand(place)) => after[new].operands[*place],
-                Some(Counterpart::Memory(address)) => after[new].operands[address.start],
+                Some(Counterpart::Operand(place) | Counterpart::Part { place, .. }) => after[new].operands[*place],
+                Some(Counterpart::Memory(address) | Counterpart::Element(address, _)) => {
+                    after[new].operands[address.start]
+                }
                 None => read.phys().map_or(*operand, |reg| self.after.implicit_read(new, reg).into()),
             };
             // Only one side may be bundled, so each goes by its own flags.
@@ -117,8 +124,9 @@ impl Checker<'_> {
             if let Some(found) = found {
                 let pairs = storage::zip(&wanted, &found);
                 claims.extend(pairs.map(|(old, new)| claim(old, Found::At(Point { span: new, at: new_at }))));
-            } else if let Some(Counterpart::Memory(address)) = counterpart {
-                let index = self.add_folded_load(new, &after[new].operands[address.clone()]);
+            } else if let Some(memory @ (Counterpart::Memory(address) | Counterpart::Element(address, _))) = counterpart
+            {
+                let index = self.add_folded_load(new, &after[new].operands[address.clone()], memory.element_bits());
                 let mut offset = 0;
                 for span in wanted {
                     claims.push(claim(span, Found::Loaded { index, offset }));
@@ -129,7 +137,7 @@ impl Checker<'_> {
         Ok(claims)
     }
 
-    fn add_folded_load(&mut self, new: Inst, address: &[Operand]) -> usize {
+    fn add_folded_load(&mut self, new: Inst, address: &[Operand], element_bits: Option<u8>) -> usize {
         let after = &mut self.after;
         let constant = address.iter().find_map(|operand| match *operand {
             Operand::Verbatim(Verbatim::ConstantPool, text) => {
@@ -138,7 +146,11 @@ impl Checker<'_> {
             }
             _ => None,
         });
-        let form = Form::Folded { address: address.iter().map(|operand| after.keys.of(operand)).collect(), constant };
+        let form = Form::Folded {
+            address: address.iter().map(|operand| after.keys.of(operand)).collect(),
+            constant,
+            element_bits,
+        };
         let regs = address.iter().filter_map(Operand::reg).filter(|operand| operand.reg != Reg::None);
         after.add_computation(new, form, regs.map(|operand| (operand, after.spans(operand))).collect())
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::forms::Key;
 use super::movable::explicit;
 use super::program::Program;
+use super::storage::{Cell, Span};
 use crate::mir::{Inst, Instr, Operand, RegOperand};
 use crate::rules::meaning;
 use crate::target::{Fold, Opcode, OpcodeFlags};
@@ -16,6 +17,16 @@ pub enum Counterpart {
     Operand(usize),
     /// These operands, which address memory.
     Memory(Range<usize>),
+    /// These operands, which address one element of so many bits that is repeated.
+    Element(Range<usize>, u8),
+    /// The place `found` in the slot that an operand names, for the only bits that are `read`.
+    Part { place: usize, read: Range<u32>, found: Span },
+}
+
+impl Counterpart {
+    pub fn element_bits(&self) -> Option<u8> {
+        if let Self::Element(_, bits) = *self { Some(bits) } else { None }
+    }
 }
 
 /// The index of each operand before, with its counterpart.
@@ -38,6 +49,7 @@ impl Shapes<'_, '_> {
         let (old, new) = self.instrs();
         let order: Vec<usize> = explicit(old).map(|(index, _)| index).collect();
         let mut found = self.in_order(old.opcode, &order);
+        found.extend(self.narrowed());
         let is_read = |position: u8| {
             order.get(usize::from(position)).and_then(|&index| old.reg_at(index)).is_some_and(RegOperand::is_use)
         };
@@ -61,6 +73,7 @@ impl Shapes<'_, '_> {
             && self.before.function.info(self.old).has(OpcodeFlags::COMMUTABLE)
             && old.operands.iter().any(|operand| operand.imm().is_some())
             && inputs.count() > 1
+            && self.narrowed().is_none()
     }
 
     /// The mappings for the old instruction as `opcode`, with its explicit operands in `order`.
@@ -79,6 +92,13 @@ impl Shapes<'_, '_> {
         let single = (0..order.len()).filter(|&position| gives_new(target.fold(opcode, position)));
         let mut found: Vec<_> =
             single.filter_map(|position| self.fold(order, &places, position..position + 1)).collect();
+        found.extend((0..order.len()).filter_map(|position| {
+            let bits = target.broadcast_fold(opcode, position).filter(|&fold| gives_new(Some(fold)))?.element_bits?;
+            let mut mapping = self.fold(order, &places, position..position + 1)?;
+            let Counterpart::Memory(address) = mapping[position].1.clone() else { return None };
+            mapping[position].1 = Counterpart::Element(address, bits);
+            Some(mapping)
+        }));
         if same_register(0, 1) && gives_new(target.read_modify_write_fold(opcode)) {
             found.extend(self.fold(order, &places, 0..2));
         }
@@ -86,6 +106,21 @@ impl Shapes<'_, '_> {
             found.extend(self.fold(order, &places[..places.len() - 1], 0..2));
         }
         found
+    }
+
+    /// The mapping for a second source of which only the part that is needed comes from its slot.
+    fn narrowed(&self) -> Option<Mapping> {
+        let ((old, new), keys) = (self.instrs(), &self.after.keys);
+        let read = meaning::narrowed_source(self.before.function.target, old, new)?;
+        let address: Vec<Key> = new.operands.get(2..7)?.iter().map(|operand| keys.of(operand)).collect();
+        let [_, Key::Imm(1), Key::Absent, Key::Imm(bytes @ 0..16), Key::Absent] = address[..] else { return None };
+        let cell = Cell::Slot(keys.spill_slot(&new.operands[2])?);
+        let found = Span { cell, offset: bytes as u32 * 8, bits: read.len() as u32 };
+        let kept = |index| {
+            (old.reg_at(index).is_some() && self.is_alike(index, index)).then_some((index, Counterpart::Operand(index)))
+        };
+        old.reg_at(2).filter(|source| source.is_use())?;
+        Some(vec![kept(0)?, kept(1)?, (2, Counterpart::Part { place: 2, read, found })])
     }
 
     /// Pairs the operands off, but for those at the positions `folded`, which all become one address.

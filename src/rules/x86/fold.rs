@@ -18,6 +18,8 @@ struct Memory {
     /// The size of a stack slot. A load's own address is known to be wide enough.
     bytes: Option<u64>,
     align: u32,
+    /// If it is one element that a load repeats, the size of that.
+    element_bits: Option<u8>,
 }
 
 pub fn address(base: Operand) -> Address {
@@ -34,7 +36,12 @@ pub fn fold_slot(function: &Function, instr: &Instr, operands: &[usize], slot: S
     }
     let (object, subtarget) = (&function.frame.objects[slot], &function.subtarget);
     let align = if subtarget.can_realign_stack() { object.align } else { object.align.min(subtarget.stack_align()) };
-    fold(function, instr, operands, Memory { address: address(Operand::Stack(slot)), bytes: Some(object.size), align })
+    fold(
+        function,
+        instr,
+        operands,
+        Memory { address: address(Operand::Stack(slot)), bytes: Some(object.size), align, element_bits: None },
+    )
 }
 
 pub fn fold_load(function: &Function, instr: &Instr, operands: &[usize], load: Inst) -> FoldResult {
@@ -42,10 +49,11 @@ pub fn fold_load(function: &Function, instr: &Instr, operands: &[usize], load: I
     if operands.iter().any(|&index| instr.reg(index).sub.is_some()) {
         return Err(Declined::SUB_REGISTER);
     }
-    if reads_more_than_loaded(function, instr, loader) {
+    let element_bits = embeddable_broadcast(function.opcode_name(loader));
+    if element_bits.is_none() && reads_more_than_loaded(function, instr, loader) {
         return Err(TOO_NARROW);
     }
-    if let Some(access) = X86.stack_access(function, load) {
+    if let Some(access) = X86.stack_access(function, load).filter(|_| element_bits.is_none()) {
         return fold_slot(function, instr, operands, access.slot);
     }
     if loader.reg(0).sub.is_some() {
@@ -64,7 +72,7 @@ pub fn fold_load(function: &Function, instr: &Instr, operands: &[usize], load: I
         return Err(Declined::because("the linker knows this relocation only in a move or an addition"));
     }
     let align = alignment(&function.texts[access.text]).unwrap_or(1);
-    fold(function, instr, operands, Memory { address, bytes: None, align })
+    fold(function, instr, operands, Memory { address, bytes: None, align, element_bits })
 }
 
 fn fold_constant(
@@ -77,7 +85,8 @@ fn fold_constant(
     let base = function.target.reg_by_name("rip").filter(|_| function.target.name() == "x86_64");
     let base = base.ok_or(Declined::because("the constant pool may need a base register"))?;
     let base = Operand::from(RegOperand::read(base));
-    let mut folded = fold(function, instr, operands, Memory { address: address(base), bytes: None, align })?;
+    let mut folded =
+        fold(function, instr, operands, Memory { address: address(base), bytes: None, align, element_bits: None })?;
     let start = folded.instr.operands.iter().position(|&operand| operand == base);
     folded.constant = start.map(|start| PoolConstant { operand: start + DISPLACEMENT, value, align });
     Ok(folded)
@@ -109,6 +118,16 @@ fn alignment(access: &str) -> Option<u32> {
     };
     let bits = || number_after("(s").or_else(|| Some(number_after("(<")? * number_after(" x s")?));
     number_after(", align ").or_else(|| Some(bits()? / 8))
+}
+
+/// The element size of a broadcast that AVX-512 can do within another instruction.
+fn embeddable_broadcast(load: &str) -> Option<u8> {
+    match load.split_once('Z')?.0 {
+        "VPBROADCASTW" => Some(16),
+        "VPBROADCASTD" | "VBROADCASTSS" => Some(32),
+        "VPBROADCASTQ" | "VBROADCASTSD" => Some(64),
+        _ => None,
+    }
 }
 
 /// Whether the load fills a vector register from less memory than `user` would read in its place.
@@ -159,6 +178,15 @@ fn compare_with_zero(function: &Function, test: &Instr) -> Option<Instr> {
 
 /// Nothing, if there is no memory form for this operand, so that commuting may still find one.
 fn fold_operand(function: &Function, instr: &Instr, index: usize, memory: Memory) -> Option<FoldResult> {
+    if memory.element_bits.is_some() {
+        let entry = function.target.broadcast_fold(instr.opcode, index)?;
+        let folded = || fuse(function, instr, entry.memory_opcode, index..index + 1, memory.address);
+        return Some(
+            (entry.element_bits == memory.element_bits)
+                .then(folded)
+                .ok_or(Declined::because("its elements have another size")),
+        );
+    }
     if let Some(reason) = objection(function, instr) {
         return Some(Err(Declined::because(reason)));
     }

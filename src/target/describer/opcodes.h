@@ -15,6 +15,8 @@ struct X86FoldTableEntry {
 const X86FoldTableEntry *lookupTwoAddrFoldTable(unsigned RegOp);
 const X86FoldTableEntry *lookupFoldTable(unsigned RegOp, unsigned OpNum);
 const X86FoldTableEntry *lookupUnfoldTable(unsigned MemOp);
+const X86FoldTableEntry *lookupBroadcastFoldTable(unsigned RegOp, unsigned OpNum);
+bool matchBroadcastSize(const X86FoldTableEntry &Entry, unsigned Bits);
 } // namespace llvm
 #endif
 
@@ -37,6 +39,15 @@ inline Array describeFolds([[maybe_unused]] const MachineFunction &MF) {
                              {"stores", Both || (Entry->Flags & TB_FOLDED_STORE)},
                              {"min_align", 1 << ((Entry->Flags & TB_ALIGN_MASK) >> TB_ALIGN_SHIFT)},
                              {"reversible", Back && Back->DstOp == Opcode}});
+      auto *Broadcast = Both ? nullptr : lookupBroadcastFoldTable(Opcode, Operand);
+      for (unsigned Bits : {16, 32, 64})
+        if (Broadcast && matchBroadcastSize(*Broadcast, Bits)) {
+          Object Fold = *Folds.back().getAsObject();
+          Fold["memory_opcode"] = OpcodeNumbers[Broadcast->DstOp];
+          Fold["element_bits"] = Bits;
+          Fold["reversible"] = false;
+          Folds.push_back(std::move(Fold));
+        }
     }
 #endif
   return Folds;

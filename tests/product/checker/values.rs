@@ -386,3 +386,47 @@ fn a_lane_that_coalescing_leaves_without_a_value_is_not_demanded() {
     let whole = before.replace("undef %1.sub0:vreg_64 = COPY %0.sub0", "%1:vreg_64 = COPY %0");
     assert_eq!(outcome(&whole, after), Outcome::Wrong);
 }
+
+#[test]
+fn one_element_of_a_slot_may_be_folded() {
+    let allocation = Allocation {
+        triple: "x86_64 -mattr=+avx",
+        before: "bb.0:
+            liveins: $xmm0, $xmm1
+            %0:vr128 = COPY $xmm0
+            %1:vr128 = COPY $xmm1
+            %2:vr128 = VINSERTPSrri %0, %1, 144
+            %3:vr128 = VMOVHLPSrr %2, %1
+            $xmm0 = COPY %3
+            RET 0, $xmm0",
+        after: "bb.0:
+            liveins: $xmm0, $xmm1
+            VMOVAPSmr %stack.2, 1, $noreg, 0, $noreg, $xmm1
+            $xmm0 = VINSERTPSrmi $xmm0, %stack.2, 1, $noreg, 8, $noreg, 16
+            $xmm0 = VMOVLPSrm $xmm0, %stack.2, 1, $noreg, 8, $noreg
+            RET 0, $xmm0",
+    };
+    allocation.is_wrong_with("8, $noreg, 16", "4, $noreg, 16", "finds another part of that");
+    allocation.is_wrong_with("8, $noreg\n", "0, $noreg\n", "should read %1");
+    assert_ne!(allocation.with("$noreg, 16", "$noreg, 32").outcome, Outcome::Ok);
+}
+
+#[test]
+fn a_broadcast_may_be_folded_if_its_elements_have_the_size() {
+    let allocation = Allocation {
+        triple: "x86_64 -mcpu=skylake-avx512",
+        before: "bb.0:
+            liveins: $zmm0
+            %0:vr512 = COPY $zmm0
+            %1:vr512 = VPBROADCASTDZrm $rip, 1, $noreg, &k, $noreg :: (dereferenceable invariant load (s32))
+            %2:vr512 = VPADDDZrr %0, %1
+            $zmm0 = COPY %2
+            RET 0, $zmm0",
+        after: "bb.0:
+            liveins: $zmm0
+            $zmm0 = VPADDDZrmb $zmm0, $rip, 1, $noreg, &k, $noreg
+            RET 0, $zmm0",
+    };
+    allocation.is_wrong_with("&k", "&other", "should read %1");
+    allocation.is_wrong_with("VPADDDZrmb", "VPADDDZrm", "should read %1");
+}
