@@ -86,7 +86,7 @@ impl PhysicalScan<'_> {
         if data.is_landing_pad {
             self.masks.extend(function.subtarget.landing_pad_mask().map(|mask| (top, Mask::Named(mask))));
         }
-        let mut defs = SmallVec::<[_; 32]>::new();
+        let mut defs = SmallVec::<_, 32>::new();
         let mut last = None;
         for inst in function.insts(block).filter(|&inst| !function[inst].is_debug()) {
             let Some(slot) = slots.try_of(inst) else { continue };
@@ -105,7 +105,7 @@ impl PhysicalScan<'_> {
         }
     }
 
-    fn operands(&mut self, inst: Inst, slot: Slot, top: Slot, defs: &mut SmallVec<[(RegUnit, Slot); 32]>) {
+    fn operands(&mut self, inst: Inst, slot: Slot, top: Slot, defs: &mut SmallVec<(RegUnit, Slot), 32>) {
         let function = self.code.function;
         for operand in &function[inst].operands {
             match *operand {

@@ -16,7 +16,7 @@ pub struct VirtAccess {
     pub read_lanes: LaneMask,
     pub written_lanes: LaneMask,
     /// Each instruction and operand index that names the register.
-    pub operands: SmallVec<[(Inst, usize); 4]>,
+    pub operands: SmallVec<(Inst, usize), 4>,
 }
 
 impl VirtAccess {

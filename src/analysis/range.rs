@@ -38,9 +38,9 @@ impl Segment {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LiveRange {
     /// Sorted and disjoint. Touching segments of one value are fused.
-    pub segments: SmallVec<[Segment; 2]>,
+    pub segments: SmallVec<Segment, 2>,
     /// Where each value is defined: a B slot for a merge, [`Slot::NONE`] once it is unused.
-    pub defs: SmallVec<[Slot; 2]>,
+    pub defs: SmallVec<Slot, 2>,
 }
 
 /// What a range does at one instruction.
@@ -211,7 +211,7 @@ impl LiveRange {
         if new.len() <= 4 {
             return new.iter().for_each(|&segment| self.add_segment(segment));
         }
-        self.segments.extend_from_slice(new);
+        self.segments.extend_from_slice_copy(new);
         self.segments.sort_by_key(|segment| segment.start);
         self.segments.dedup_by(Segment::fuse_into);
     }
@@ -287,7 +287,7 @@ impl LiveRange {
     /// Numbers the values in order of their first segment, dropping those without one.
     pub fn renumber_values(&mut self) {
         let old_defs = std::mem::take(&mut self.defs);
-        let mut renamed: SmallVec<[Option<ValueId>; 8]> = SmallVec::from_elem(None, old_defs.len());
+        let mut renamed: SmallVec<Option<ValueId>, 8> = std::iter::repeat_n(None, old_defs.len()).collect();
         for segment in &mut self.segments {
             let old = segment.value.index();
             segment.value = *renamed[old].get_or_insert_with(|| {

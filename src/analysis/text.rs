@@ -45,7 +45,7 @@ pub fn print_intervals(function: &Function, out: &mut String) {
         let Some(whole) = live.interval(reg) else { continue };
         let components =
             Components::of(live.code(function, &uses), &whole.main).filter(|_| whole.main.has_dead_value());
-        let mut parts = components.map_or(Vec::new(), |components| components.distribute(whole)).into_iter();
+        let mut parts = components.map_or_default(|components| components.distribute(whole)).into_iter();
         let (first, number) = (parts.next(), reg.as_u32());
         let is_renamed = function[reg].name != VirtRegName::Number(number);
         let name = if is_renamed { format!(" ; {}", function.show(reg)) } else { String::new() };

@@ -22,7 +22,7 @@ impl OperandRef {
     }
 }
 
-type List = SmallVec<[OperandRef; 4]>;
+type List = SmallVec<OperandRef, 4>;
 
 /// A def joins its list at the front and a use at the back. That order leaks into weights and ties.
 #[derive(Clone, Debug, Default)]
@@ -109,11 +109,11 @@ impl UseLists {
     /// Follows an edit of an instruction. Operands that only moved to another index keep their place.
     pub fn follow_edit(&mut self, inst: Inst, old: &Instr, new: &Instr) {
         let identity = |operand: RegOperand| (operand.reg, operand.is_def());
-        let virtual_operands = |instr: &Instr| -> SmallVec<[_; 8]> {
+        let virtual_operands = |instr: &Instr| -> SmallVec<_, 8> {
             instr.regs().filter(|(_, operand)| operand.virt().is_some()).collect()
         };
         let may_shift = old.operands.len() != new.operands.len() && !old.is_debug();
-        let (mut added, mut shifted) = (virtual_operands(new), SmallVec::<[_; 8]>::new());
+        let (mut added, mut shifted) = (virtual_operands(new), SmallVec::<_, 8>::new());
         for (index, operand) in virtual_operands(old) {
             let survivor = added.iter().position(|&(new_index, new_operand)| {
                 identity(new_operand) == identity(operand) && (may_shift || new_index == index)
@@ -125,7 +125,7 @@ impl UseLists {
             }
         }
         // Every entry is found before any is renumbered, because old and new indices can coincide.
-        let places: SmallVec<[_; 8]> = shifted
+        let places: SmallVec<_, 8> = shifted
             .iter()
             .filter_map(|&(operand, index, new_index)| {
                 let reg = operand.virt()?;

@@ -40,7 +40,7 @@ fn write_tool(tool: &clap::Command, out: &mut dyn Write) -> io::Result<()> {
         return tool.get_subcommands().try_for_each(|tool| write_tool(tool, out));
     }
     let usage = tool.clone().render_usage().to_string();
-    let about = tool.get_about().map(ToString::to_string).unwrap_or_default();
+    let about = tool.get_about().map_or_default(ToString::to_string);
     Roff::new().control("SS", [usage.trim_start_matches("Usage: ")]).text([roman(about)]).to_writer(out)?;
     let mut options = Vec::new();
     Man::new(tool.clone().mut_arg("help", |help| help.hide(true))).render_options_section(&mut options)?;

@@ -98,7 +98,7 @@ impl<'a> Arguments<'a> {
 
 pub(super) fn physical_register(function: &Function, word: &str) -> Result<PhysReg, String> {
     let target = function.target;
-    let name = word.strip_prefix('$').unwrap_or(word).to_lowercase();
+    let name = word.trim_prefix('$').to_lowercase();
     target.reg_by_name(&name).filter(|_| name != "noreg").ok_or_else(|| {
         let names = target.regs().map(|reg| function.show(reg));
         format!("`{word}` is not a register of {}{}", target.name(), suggestion(&format!("${name}"), names))

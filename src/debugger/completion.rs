@@ -27,7 +27,7 @@ impl Session {
                 _ => takes.get(earlier.count()).copied(),
             }
         });
-        let mut words = argument.map_or(Vec::new(), |argument| self.candidates(argument, typed));
+        let mut words = argument.map_or_default(|argument| self.candidates(argument, typed));
         words.retain(|word| word.starts_with(typed));
         words.sort_by(|one, other| (one.len(), one).cmp(&(other.len(), other)));
         words.dedup();

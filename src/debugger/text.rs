@@ -24,7 +24,7 @@ pub fn suggestion<T: AsRef<str>>(typed: &str, names: impl IntoIterator<Item = T>
     let near = names.into_iter().filter(|name| name.as_ref().len().abs_diff(typed.len()) <= reach);
     let scored = near.map(|name| (strsim::osa_distance(typed, name.as_ref()), name));
     let nearest = scored.filter(|&(distance, _)| distance <= reach).min_by_key(|&(distance, _)| distance);
-    nearest.map_or(String::new(), |(_, name)| format!("; did you mean `{}`?", name.as_ref()))
+    nearest.map_or_default(|(_, name)| format!("; did you mean `{}`?", name.as_ref()))
 }
 
 /// "1 event", "2 events".

@@ -59,7 +59,7 @@ impl fmt::Display for Moved {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.heard.iter().try_for_each(|line| writeln!(out, "[{}] {} {}", line.delegate, line.event, line.text))?;
         self.stopped_by.iter().try_for_each(|reason| writeln!(out, "{reason}"))?;
-        let pass = self.pass.as_ref().map_or(String::new(), |pass| format!(" in {pass}"));
+        let pass = self.pass.as_ref().map_or_default(|pass| format!(" in {pass}"));
         writeln!(out, "event {}/{}{pass}: {}", self.event.id, self.last, self.event.text)?;
         if self.event.id == self.last { out.write_str("end of timeline") } else { Ok(()) }
     }

@@ -166,7 +166,7 @@ impl Session {
             }
             return self.fork(&format!("detach {name}"), recipe);
         }
-        let summary = watcher.listener(cursor).summary.map_or(String::new(), |summary| format!("; {summary}"));
+        let summary = watcher.listener(cursor).summary.map_or_default(|summary| format!("; {summary}"));
         self.branch_mut().watchers[index].attachment.until = Some(cursor);
         Ok(Output::message(format!("detached {name} at event {}{summary}", cursor.0)))
     }

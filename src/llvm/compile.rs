@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ir::IrFile;
 use super::listing::Listing;
-use super::program::{Finished, run, scratch_folder, text};
+use super::program::{Finished, run, scratch_folder};
 use super::{CompileError, CompilerCommand};
 use crate::mir::{LoadOptions, Module, UnknownKind};
 use crate::passes::Pass;
@@ -132,7 +132,9 @@ fn stop_before(command: &CompilerCommand, Stop(pass, instance): &Stop) -> Result
     // rustc goes on to link what it takes for object files, and may fail at that.
     let written = paths.iter().filter_map(|path| fs::read(path).ok()).filter(|bytes| bytes.starts_with(b"--- |"));
     let name = format!("the MIR from {}", command.name());
-    let modules = written.map(|bytes| Ok(Module::parse(&name, text(bytes), &LoadOptions::default())?.into_compiled()));
+    let modules = written.map(|bytes| {
+        Ok(Module::parse(&name, String::from_utf8_lossy_owned(bytes), &LoadOptions::default())?.into_compiled())
+    });
     let modules: Vec<Module> = modules.collect::<Result<_>>()?;
     if modules.iter().all(Module::is_empty) {
         finished.succeeded()?;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::program::{beside, find_llc, run, scratch_folder, text};
+use super::program::{beside, find_llc, run, scratch_folder};
 use super::{CompileError, CompilerCommand};
 
 const BITCODE_MARKS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
@@ -48,7 +48,7 @@ impl IrFile {
         let module = if is_bitcode(&bytes) {
             run(Command::new(beside(&llc, "llvm-dis")).arg(&path).args(["-o", "-"]))?.succeeded()?.stdout
         } else {
-            text(bytes)
+            String::from_utf8_lossy_owned(bytes)
         };
 
         let (mut flags, mut notes) = (given_flags.to_vec(), Vec::new());

@@ -45,11 +45,8 @@ pub fn run(command: &mut Command) -> Result<Finished, CompileError> {
         Ok((output, stderr))
     };
     let (output, stderr) = finish().map_err(CompileError::io(format!("run `{program}`")))?;
-    Ok(Finished { program, status: output.status, stdout: text(output.stdout), stderr: text(stderr) })
-}
-
-pub fn text(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    let [stdout, stderr] = [output.stdout, stderr].map(String::from_utf8_lossy_owned);
+    Ok(Finished { program, status: output.status, stdout, stderr })
 }
 
 pub fn scratch_folder() -> Result<TempDir, CompileError> {

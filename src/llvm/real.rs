@@ -174,7 +174,7 @@ fn read_stretch(module: &Module, text: &CapturedStretch, earlier: Option<&Listin
     Ok(Stretch {
         passes,
         result: after.as_ref().map(Listing::of),
-        opaque_diff: earlier.map(|earlier| earlier.diff(&Listing::of(&function))).unwrap_or_default(),
+        opaque_diff: earlier.map_or_default(|earlier| earlier.diff(&Listing::of(&function))),
         spill_code: after.as_ref().map_or(0, stack_accesses).saturating_sub(stack_accesses(&function)),
         start: State::new(function),
     })
@@ -241,7 +241,7 @@ impl Comparison {
         match differing {
             Some(verdict) if verdict.allocates => format!("allocation {}", verdict.outcome),
             Some(verdict) => format!("lowering {}", verdict.outcome),
-            None => self.verdicts.last().map(|verdict| verdict.outcome.clone()).unwrap_or_default(),
+            None => self.verdicts.last().map_or_default(|verdict| verdict.outcome.clone()),
         }
     }
 }

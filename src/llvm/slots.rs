@@ -78,8 +78,8 @@ fn numbers_afterwards(before: &Function, after: &Function) -> Option<Vec<Option<
 
 fn spaced_evenly(numbers: &[u32], later: &[Option<u32>]) -> Vec<u32> {
     // The fewest and the most entries that the step to each number can stand for.
-    let step = |pair: &[u32]| (1 + (pair[1] - 1) / SPACING - pair[0] / SPACING, (pair[1] - pair[0]) / CROWDED_SPACING);
-    let steps: Vec<(u32, u32)> = [(0, 0)].into_iter().chain(numbers.windows(2).map(step)).collect();
+    let step = |&[from, to]: &[u32; 2]| (1 + (to - 1) / SPACING - from / SPACING, (to - from) / CROWDED_SPACING);
+    let steps: Vec<(u32, u32)> = [(0, 0)].into_iter().chain(numbers.array_windows().map(step)).collect();
     let add = |total: &mut u32, &(fewest, _): &(u32, u32)| {
         *total += fewest;
         Some(*total)

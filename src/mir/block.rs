@@ -46,10 +46,10 @@ pub struct BlockData {
     pub is_landing_pad: bool,
     pub is_funclet_entry: bool,
     pub is_asm_goto_target: bool,
-    pub successors: SmallVec<[Block; 4]>,
+    pub successors: SmallVec<Block, 4>,
     /// One for each successor, as written. Readers renormalise them, as llc does when it loads MIR.
-    pub probabilities: SmallVec<[Probability; 4]>,
-    pub predecessors: SmallVec<[Block; 4]>,
+    pub probabilities: SmallVec<Probability, 4>,
+    pub predecessors: SmallVec<Block, 4>,
     pub live_ins: Vec<(PhysReg, LaneMask)>,
     /// Live-ins that the target description lacks, as written.
     pub unknown_live_ins: Vec<Text>,

@@ -49,7 +49,7 @@ pub struct Instr {
     pub flags: InstrFlags,
     /// Explicit defs, the other explicit operands, then implicit ones.
     pub operands: Vec<Operand>,
-    pub memory: SmallVec<[MemoryOperand; 1]>,
+    pub memory: SmallVec<MemoryOperand, 1>,
     /// Flags before the opcode that have no bit in `flags`, such as `nsw`.
     pub carried_flags: Text,
     /// Attachments after the operands, such as `pcsections !1`.

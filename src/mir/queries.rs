@@ -226,7 +226,7 @@ impl Function {
 
     /// The register that is written `%name`; the `%` is optional.
     pub fn virt_reg_by_name(&self, name: &str) -> Option<VirtReg> {
-        let name = name.strip_prefix('%').unwrap_or(name);
+        let name = name.trim_prefix('%');
         match name.parse() {
             Ok(number) => self.virt_reg_by_number(number),
             Err(_) => self

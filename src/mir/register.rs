@@ -85,7 +85,7 @@ pub struct VirtRegData {
     /// The low-level type, such as `s32`, or empty.
     pub low_level_type: Text,
     /// Best first. The first is the file's `preferred-register`.
-    pub hints: SmallVec<[Reg; 2]>,
+    pub hints: SmallVec<Reg, 2>,
     /// The other keys of its `registers:` entry, which clones inherit.
     pub carried: Text,
 }

@@ -107,7 +107,7 @@ pub fn separate_components(
 
 fn clear_kills(rec: &mut Recorder, reg: VirtReg) {
     let kills = rec.uses().uses(reg).iter().filter(|at| at.get(&rec.function).is_kill());
-    for at in kills.copied().collect::<SmallVec<[OperandRef; 4]>>() {
+    for at in kills.copied().collect::<SmallVec<OperandRef, 4>>() {
         rec.set_flag(at.inst, at.index(), RegFlags::KILL, false);
     }
 }

@@ -45,7 +45,7 @@ pub struct Appraisal {
     pub is_rematerializable: bool,
     pub unspillable: Option<Unspillable>,
     /// Best first, each with its score.
-    pub hints: SmallVec<[(Reg, f32); 4]>,
+    pub hints: SmallVec<(Reg, f32), 4>,
 }
 
 /// Weighs a new range, as an event of its own.
@@ -62,7 +62,7 @@ pub fn update(rec: &mut Recorder, flow: &Flow, reg: VirtReg) {
 pub fn apply(rec: &mut Recorder, flow: &Flow, reg: VirtReg) -> Appraisal {
     let appraisal = appraise(rec, rec.uses(), flow, reg, |_| {});
     rec.edit_allocation(reg, |allocation| allocation.weight = appraisal.weight);
-    let hints: SmallVec<_> = appraisal.hints.iter().map(|&(hint, _)| hint).collect();
+    let hints: SmallVec<_, _> = appraisal.hints.iter().map(|&(hint, _)| hint).collect();
     if !appraisal.hints.is_empty() && hints != rec.function[reg].hints {
         rec.apply(Change::Hints(reg, hints));
     }
@@ -181,7 +181,7 @@ fn is_rematerializable(state: &State, uses: &UseLists, reg: VirtReg) -> bool {
     let (function, slots, range) = (&state.function, state.slots(), &state.interval(reg).main);
     // As in LLVM, this is not reset between values, so a second value that is a copy usually disqualifies.
     let mut expected = reg;
-    let mut origins = SmallVec::<[(ValueId, Inst, Slot); 2]>::new();
+    let mut origins = SmallVec::<(ValueId, Inst, Slot), 2>::new();
     for (value, def) in range.values() {
         match origin(state, def, state.original(reg), &mut expected) {
             Some((inst, slot)) if rules::allocation(function).is_rematerializable(function, inst) => {

@@ -72,7 +72,7 @@ pub trait AllocationRules: Sync {
     }
 
     /// The operands that address a slot, where inline assembly takes memory in place of a register.
-    fn slot_address(&self, _: StackSlot) -> Option<SmallVec<[Operand; 5]>> {
+    fn slot_address(&self, _: StackSlot) -> Option<SmallVec<Operand, 5>> {
         None
     }
 
@@ -94,7 +94,7 @@ pub trait AllocationRules: Sync {
         _reg: VirtReg,
         _order: &[PhysReg],
         _resolve: &dyn Fn(Reg) -> Option<PhysReg>,
-        _hints: &mut SmallVec<[PhysReg; 8]>,
+        _hints: &mut SmallVec<PhysReg, 8>,
     ) -> bool {
         false
     }

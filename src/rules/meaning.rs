@@ -107,7 +107,7 @@ fn riscv(target: &Target, name: &str, operands: &[Operand]) -> Option<Meaning> {
 
 /// Whether `folded` compares memory with 0 as `opcode` tests a register against itself.
 pub fn is_self_test_folded(target: &Target, opcode: Opcode, folded: &Instr) -> bool {
-    let width = target.opcode_name(opcode).strip_prefix("TEST").and_then(|name| name.strip_suffix("rr"));
+    let width = target.opcode_name(opcode).strip_circumfix("TEST", "rr");
     let compared = target.opcode_name(folded.opcode).strip_prefix("CMP").and_then(|name| name.split_once("mi"));
     width.is_some() && width == compared.map(|(width, _)| width) && folded.operands.get(5) == Some(&Operand::Imm(0))
 }

@@ -21,7 +21,7 @@ pub enum Change {
     /// Shows or hides the newest register.
     NewVirtReg(VirtReg),
     VirtReg(VirtReg, Box<VirtRegData>),
-    Hints(VirtReg, SmallVec<[Reg; 2]>),
+    Hints(VirtReg, SmallVec<Reg, 2>),
     /// Shows the newest block at this position of the layout, or hides it.
     NewBlock(Block, u32),
     Block(Block, Box<BlockData>),

@@ -90,7 +90,7 @@ impl Recorder {
     /// Joins an instruction to the one above it, or parts them. Its slot follows.
     pub fn set_bundled(&mut self, inst: Inst, with_previous: bool) {
         if self.function[inst].is_bundled_with_previous() != with_previous {
-            let members: SmallVec<[Inst; 8]> =
+            let members: SmallVec<Inst, 8> =
                 std::iter::successors(Some(inst), |&inst| self.function.next_in_bundle(inst)).collect();
             members.iter().for_each(|&member| self.vacate_slot(member, None));
             self.edit_instr(inst, |instr| instr.flags.set(InstrFlags::BUNDLED_WITH_PREVIOUS, with_previous));
@@ -148,8 +148,8 @@ impl Recorder {
     }
 
     /// A copy of a use list, to walk while changing its operands.
-    pub fn operands_of(&self, reg: VirtReg) -> SmallVec<[OperandRef; 8]> {
-        SmallVec::from_slice(self.uses.operands(reg))
+    pub fn operands_of(&self, reg: VirtReg) -> SmallVec<OperandRef, 8> {
+        SmallVec::from(self.uses.operands(reg))
     }
 
     /// Creates a register, as an event of its own.

@@ -21,7 +21,7 @@ pub struct Event {
     pub kind: Kind,
     pub subject: Value,
     /// Most events have at most two.
-    pub facts: SmallVec<[Fact; 2]>,
+    pub facts: SmallVec<Fact, 2>,
     pub parent: Option<EventId>,
     /// The earlier event that led to this one, where that is not its parent.
     pub cause: Option<EventId>,

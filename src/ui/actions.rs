@@ -42,7 +42,7 @@ impl Screen {
             }
             Event::Key(key) => {
                 self.notice = None;
-                action_of(&name_of(key)).map_or_else(Vec::new, |action| self.act(session, action))
+                action_of(&name_of(key)).map_or_default(|action| self.act(session, action))
             }
             Event::Mouse(mouse) => self.point(session, mouse, hits),
             _ => Vec::new(),
@@ -65,7 +65,7 @@ impl Screen {
                     None => return vec![if way == Way::Back { "back" } else { "step" }.into()],
                 }
             }
-            MouseEventKind::Drag(MouseButton::Left) => return self.scrubbed.map_or_else(Vec::new, scrub),
+            MouseEventKind::Drag(MouseButton::Left) => return self.scrubbed.map_or_default(scrub),
             MouseEventKind::Down(MouseButton::Left) => {
                 let had_focus = pane == Some(self.view.focus);
                 (self.notice, self.scrubbed) = (None, None);
@@ -271,7 +271,7 @@ impl Screen {
             },
         };
         self.keeps_answer = pane == Pane::Why && event.is_some();
-        event.map_or_else(Vec::new, goto)
+        event.map_or_default(goto)
     }
 
     fn move_sideways(&mut self, session: &Session, way: Way) {

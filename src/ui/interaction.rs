@@ -213,7 +213,7 @@ fn keep_company(
     let mut typed = None;
     for sign in SPINNER.iter().cycle().take_while(|_| done.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout)) {
         let (typed, (columns, rows)) = (typed.get_or_insert_with(Vec::new), size()?);
-        let doing = progress.lock().map(|doing| harmless(&doing).replace('\n', " ")).unwrap_or_default();
+        let doing = progress.lock().map_or_default(|doing| harmless(&doing).replace('\n', " "));
         let line: String =
             format!(" {sign} Ctrl-C interrupts: {doing}").chars().take(columns.saturating_sub(1).into()).collect();
         execute!(io::stdout(), cursor::MoveTo(0, rows.saturating_sub(1)), Clear(ClearType::CurrentLine), Print(line))?;

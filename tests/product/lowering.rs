@@ -278,6 +278,6 @@ fn a_chain_needs_single_defs_and_an_end() {
     let function = x86("bb.0:\n%0:gr32 = COPY %1\n%1:gr32 = COPY %0\n%2:gr32 = MOV32ri 1\n%2:gr32 = MOV32ri 2");
     let chain =
         |number| Chain::of(&function, &UseLists::compute(&function), function.virt_reg_by_number(number).unwrap());
-    assert!(matches!(chain(0), Err(BrokenChain::Cycle(_))));
-    assert!(matches!(chain(2), Err(BrokenChain::NoSingleDef { defs: 2, .. })));
+    std::assert_matches!(chain(0), Err(BrokenChain::Cycle(_)));
+    std::assert_matches!(chain(2), Err(BrokenChain::NoSingleDef { defs: 2, .. }));
 }

@@ -230,8 +230,8 @@ fn assumptions_are_noted() {
 
 #[test]
 fn a_triple_must_name_a_known_architecture() {
-    assert!(matches!(Target::for_triple("vax-dec-vms"), Err(TargetError::UnknownTriple(_))));
-    assert!(matches!(Target::for_triple("../x86_64"), Err(TargetError::BadTriple(_))));
+    std::assert_matches!(Target::for_triple("vax-dec-vms"), Err(TargetError::UnknownTriple(_)));
+    std::assert_matches!(Target::for_triple("../x86_64"), Err(TargetError::BadTriple(_)));
 }
 
 fn read(packed: &[u8]) -> Result<&'static Target, TargetError> {
@@ -257,7 +257,7 @@ fn an_import_travels_as_text() {
 #[test]
 fn a_damaged_import_is_an_error() {
     assert!(read(&IMPORTED[..IMPORTED.len() / 2]).unwrap_err().to_string().contains("damaged"));
-    assert!(matches!(target::register("not a description"), Err(TargetError::Damaged(_))));
+    std::assert_matches!(target::register("not a description"), Err(TargetError::Damaged(_)));
     assert!(read_changed("/format", json!(2)).contains("needs a later regscope"));
     for (pointer, part) in [
         ("/registers/rows/3/first_unit", "registers"),

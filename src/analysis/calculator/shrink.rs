@@ -72,7 +72,7 @@ impl Calculator {
         }
         self.segments.sort_unstable_by_key(|segment| segment.start);
         self.segments.dedup_by(Segment::fuse_into);
-        range.segments = SmallVec::from_slice(&self.segments);
+        range.segments = SmallVec::from(self.segments.as_slice());
     }
 
     /// Removes the value that is live at `from`, from there on. Extending the range to the points added to

@@ -26,7 +26,7 @@ pub struct Span {
 }
 
 /// The bits of an operand, lowest first.
-pub type Spans = SmallVec<[Span; 4]>;
+pub type Spans = SmallVec<Span, 4>;
 
 impl Span {
     pub fn end(self) -> u32 {

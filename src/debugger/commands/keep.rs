@@ -166,7 +166,7 @@ fn source(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
 fn expect(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     { *arguments }.word("the text to look for")?;
     let text = arguments.rest();
-    let unquoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text);
+    let unquoted = text.strip_circumfix('"', '"').unwrap_or(text);
     if session.last_output.contains(unquoted) {
         return Ok(Output::nothing());
     }

@@ -149,12 +149,12 @@ impl Inquiry<'_> {
             Some((Kind::SPILL, _)) => " in the spill of {subject}",
             _ => "",
         };
-        let mut text = self.fill(id, "{subject} loses {register}")
-            + &*cause.map_or(String::new(), |cause| self.fill(cause, template));
+        let mut text =
+            self.fill(id, "{subject} loses {register}") + &*cause.map_or_default(|cause| self.fill(cause, template));
         let evictor = cause
             .filter(|&cause| self.timeline[cause].kind == Kind::EVICT)
             .and_then(|cause| self.enclosing(cause, &[Kind::SELECT]));
-        text.push_str(&evictor.map_or(String::new(), |select| self.fill(select, "[ (weight {weight})]")));
+        text.push_str(&evictor.map_or_default(|select| self.fill(select, "[ (weight {weight})]")));
         let evictor = evictor.map(|select| self.timeline[select].subject.clone());
         self.say_of(id, text + ".").with("evictor", evictor);
     }

@@ -47,7 +47,7 @@ impl FunctionReport {
 
     /// A heading, the function, and up to `most` of its loops and of its registers.
     fn write_rows(&self, out: &mut fmt::Formatter, most: usize) -> fmt::Result {
-        let failure = self.failure.as_ref().map_or(String::new(), |failure| format!("  {failure}"));
+        let failure = self.failure.as_ref().map_or_default(|failure| format!("  {failure}"));
         write_row(out, &self.tally, format_args!("{}{failure}", demangle(&self.function)))?;
         for part in self.loops.iter().filter(|part| part.tally.spill_cost > 0.0).take(most) {
             write_row(out, &part.tally, format_args!("  loop at {}", part.name))?;

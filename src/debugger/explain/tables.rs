@@ -71,7 +71,7 @@ pub fn queue(session: &mut Session, arguments: &mut Arguments) -> Result<Output>
     let (most, state) = (arguments.count(u32::MAX)?, session.state());
     let waiting = queued(state).into_iter().take(most as usize).map(|(reg, key)| Waiting {
         register: state.function.show(reg),
-        class: state.function.try_class(reg).map_or(String::new(), |class| state.function.show(class)),
+        class: state.function.try_class(reg).map_or_default(|class| state.function.show(class)),
         stage: state.allocations[reg].stage.name(),
         weight: Value::Real(state.allocations[reg].weight.into()).show(state).to_string(),
         size: state.interval(reg).main.size(state.slots()),

@@ -12,6 +12,6 @@ impl Session {
 
     /// The source variables, each with the registers that hold it at event 0.
     pub(crate) fn variables(&self) -> Vec<Variable> {
-        self.source().module().map(|module| debug_info::variables(module, &self.input().function)).unwrap_or_default()
+        self.source().module().map_or_default(|module| debug_info::variables(module, &self.input().function))
     }
 }

@@ -12,7 +12,7 @@ use crate::target;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+    bytes.trim_prefix(BYTE_ORDER_MARK)
 }
 
 /// No other input starts with a brace.

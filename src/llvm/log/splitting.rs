@@ -106,7 +106,7 @@ impl Replay<'_, '_> {
     fn live_block(&mut self, rest: &str) -> Option<Option<Block>> {
         self.begin_split("block")?;
         let block = self.rec.function.block_by_label(words::number(rest.strip_prefix("%bb.")?)?.0)?;
-        Some(Some(block).filter(|_| !rest.ends_with("not live")))
+        Some((!rest.ends_with("not live")).then_some(block))
     }
 
     /// Makes the entry of a copy or a clone, which only a later line shows, if any does.

@@ -43,5 +43,5 @@ fn reverse(document: &str, count: usize) -> Option<String> {
         let number: usize = piece[..piece.len() - tail.len()].parse().ok()?;
         _ = write!(reversed, "{REFERENCE}{}{tail}", (count - 1).checked_sub(number)?);
     }
-    Some(reversed).filter(|_| !head.contains(REFERENCE))
+    (!head.contains(REFERENCE)).then_some(reversed)
 }

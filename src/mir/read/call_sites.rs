@@ -22,8 +22,8 @@ pub(super) fn holes(entry: &Entry, function: &Function) -> Vec<(Range<usize>, Pi
         }
     }
     starts.push(entry.range.end);
-    let hole = |ends: &[usize]| Some((ends[0]..ends[1], piece(Cursor::over(cursor.text, ends[0]..ends[1]), function)?));
-    starts.windows(2).filter_map(hole).collect()
+    let hole = |&[start, end]: &[usize; 2]| Some((start..end, piece(Cursor::over(cursor.text, start..end), function)?));
+    starts.array_windows().filter_map(hole).collect()
 }
 
 fn piece(mut item: Cursor, function: &Function) -> Option<Piece> {

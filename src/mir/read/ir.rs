@@ -145,7 +145,7 @@ fn global_name(cursor: &mut Cursor) -> Option<String> {
         name.push(byte);
         rest = &rest[length..];
     }
-    Some(String::from_utf8_lossy(&name).into())
+    Some(String::from_utf8_lossy_owned(name))
 }
 
 /// From the words between `define` and the function's name, of which the last is a type.

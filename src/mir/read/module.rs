@@ -93,7 +93,7 @@ impl Module {
         let markers = memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
         let mut starts: Vec<usize> = [0].into_iter().chain(markers.filter(|&at| is_marker(&text[at..]))).collect();
         starts.push(text.len());
-        let documents = starts.windows(2).try_for_each(|pair| self.index_document(&text, pair[0]..pair[1]));
+        let documents = starts.array_windows().try_for_each(|&[start, end]| self.index_document(&text, start..end));
         if self.parts.is_empty() {
             self.parts = dump::parts(&text);
             self.is_dump = !self.parts.is_empty();
@@ -133,8 +133,7 @@ impl Module {
             .or_else(|| self.ir.setting(&self.text, "target triple"))
             .or_else(|| self.run_line.option("march"));
         let Some(triple) = named else {
-            let advice =
-                self.likely_triple(first).map_or(String::new(), |triple| format!(", such as `--triple {triple}`"));
+            let advice = self.likely_triple(first).map_or_default(|triple| format!(", such as `--triple {triple}`"));
             return problem(
                 first.content,
                 format!("nothing in this file names a target; give one with `--triple`{advice}"),

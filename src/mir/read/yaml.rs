@@ -146,7 +146,7 @@ impl<'a> Node<'a> {
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &Node<'a>)> {
         let nodes = if let Value::Map(nodes) = &self.value { &nodes[..] } else { &[] };
-        nodes.chunks_exact(2).map(|pair| (pair[0].text(), &pair[1]))
+        nodes.as_chunks().0.iter().map(|[key, value]| (key.text(), value))
     }
 
     pub fn get(&self, key: &str) -> Option<&Node<'a>> {

@@ -17,13 +17,13 @@ pub struct Claim {
     pub reg: VirtReg,
     pub interval: Arc<Interval>,
     /// Each different mask that the range is live across, and the first place.
-    pub masks: SmallVec<[(Mask, Slot); 2]>,
+    pub masks: SmallVec<(Mask, Slot), 2>,
 }
 
 impl Claim {
     pub fn new(state: &State, reg: VirtReg) -> Self {
         let interval = state.interval(reg).clone();
-        let mut masks = SmallVec::<[(Mask, Slot); 2]>::new();
+        let mut masks = SmallVec::<(Mask, Slot), 2>::new();
         let mut previous = None;
         crossed_masks(state, reg).for_each(|(slot, mask)| {
             if previous.replace(mask) != Some(mask) && masks.iter().all(|&(seen, _)| seen != mask) {
@@ -206,7 +206,7 @@ impl Matrix {
         interval: &Interval,
         mut visit: impl FnMut(VirtReg, usize) -> Option<T>,
     ) -> Option<T> {
-        let mut seen = SmallVec::<[VirtReg; 10]>::new();
+        let mut seen = SmallVec::<VirtReg, 10>::new();
         let leader = if self.tracks_lanes { unit } else { self.target.leader(unit) };
         let is_on_unit =
             |reg| self.entered[reg].as_ref().is_some_and(|(held, _)| self.target.units(*held).contains(&unit));
@@ -220,8 +220,8 @@ impl Matrix {
     }
 
     /// Every range in the way, unit by unit in order of first overlap.
-    pub fn holders(&self, interval: &Interval, register: PhysReg) -> SmallVec<[VirtReg; 8]> {
-        let mut holders = SmallVec::<[VirtReg; 8]>::new();
+    pub fn holders(&self, interval: &Interval, register: PhysReg) -> SmallVec<VirtReg, 8> {
+        let mut holders = SmallVec::<VirtReg, 8>::new();
         for &unit in self.target.units(register) {
             self.find_holder(unit, interval, |holder, _| {
                 if !holders.contains(&holder) {

@@ -11,7 +11,7 @@ use crate::target::{PhysReg, Subtarget};
 use crate::timeline::State;
 
 pub struct Order<'a> {
-    pub hints: SmallVec<[PhysReg; 8]>,
+    pub hints: SmallVec<PhysReg, 8>,
     rest: Cow<'a, [PhysReg]>,
 }
 

@@ -12,7 +12,7 @@ use crate::timeline::{Failure, Kind, Recorder, Stage};
 const DEEPEST: u32 = 5;
 const MOST_HOLDERS: usize = 8;
 
-type Holders = SmallVec<[VirtReg; 8]>;
+type Holders = SmallVec<VirtReg, 8>;
 
 impl Run<'_> {
     pub fn recolor(&mut self, rec: &mut Recorder, claim: &Claim, order: &Order, depth: u32) -> Result<Fate, Failure> {

@@ -18,9 +18,9 @@ pub struct Occupant {
 /// Disjoint occupants in order, in chunks of which none is empty.
 #[derive(Clone, Default)]
 pub struct Union {
-    chunks: SmallVec<[Vec<Occupant>; 1]>,
+    chunks: SmallVec<Vec<Occupant>, 1>,
     /// The last end in each chunk.
-    ends: SmallVec<[Slot; 2]>,
+    ends: SmallVec<Slot, 2>,
 }
 
 impl Union {

@@ -109,7 +109,7 @@ fn commute_def(rec: &mut Recorder, intervals: &mut Intervals, copy: FullCopy) ->
     };
     require(!feeds_merge(rec, &old.main, value) && !segments().any(meets_other_value), "other-values")?;
     let reads = rec.uses().uses(source).iter().filter(|at| old.main.value_at(rec.slots().of(at.inst)) == Some(value));
-    let reads: SmallVec<[_; 8]> = reads.copied().collect();
+    let reads: SmallVec<_, 8> = reads.copied().collect();
     require(!reads.iter().any(|at| at.get(&rec.function).is_tied()), "tied-reader")?;
     rec.constrain_class(destination, rec.function.class(source)).ok_or("no-common-class")?;
 

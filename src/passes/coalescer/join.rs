@@ -30,7 +30,7 @@ impl Coalescer {
         let (mut slack, other_sources) = self.join_intervals(rec, pair, &mut verdicts);
         if let Some(class) = pair.class {
             rec.set_class(survivor, class);
-            self.narrowed.extend(Some(survivor).filter(|_| rec.function.subtarget.is_proper_subclass(class)));
+            self.narrowed.extend(rec.function.subtarget.is_proper_subclass(class).then_some(survivor));
         }
         if pair.survivor_index.is_some() {
             slack.in_main |= rename::into_virtual(rec, survivor, survivor, pair.survivor_index);
@@ -66,7 +66,7 @@ impl Coalescer {
         rec: &mut Recorder,
         pair: CopyPair,
         verdicts: &mut Verdicts,
-    ) -> (Slack, SmallVec<[VirtReg; 2]>) {
+    ) -> (Slack, SmallVec<VirtReg, 2>) {
         let regs = [pair.flipped().absorbed, pair.absorbed];
         let [mut kept, mut added] = regs.map(|reg| Interval::clone(rec.interval(reg)));
         let calculator = &mut self.intervals.calculator;

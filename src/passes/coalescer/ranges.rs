@@ -69,7 +69,7 @@ impl Verdicts {
 }
 
 /// Adds a segment that starts no earlier than the last one.
-fn append(segments: &mut SmallVec<[Segment; 2]>, segment: Segment) {
+fn append(segments: &mut SmallVec<Segment, 2>, segment: Segment) {
     match segments.last_mut() {
         Some(last) if last.value == segment.value && segment.start <= last.end => last.end = last.end.max(segment.end),
         _ => segments.push(segment),

@@ -201,7 +201,7 @@ fn define_physical(rec: &mut Recorder, clone: Inst, wanted: PhysReg) {
 fn record_physical_defs(rec: &mut Recorder, clone: Inst) {
     let (target, slot) = (rec.function.target, rec.slots().of(clone).register());
     let defs = rec.function[clone].regs().filter(|(_, operand)| operand.is_def()).filter_map(|(_, def)| def.phys());
-    let units: SmallVec<[_; 8]> = defs.flat_map(|reg| target.units(reg)).collect();
+    let units: SmallVec<_, 8> = defs.flat_map(|reg| target.units(reg)).collect();
     units.into_iter().for_each(|&unit| rec.add_fixed_dead_def(unit, slot));
 }
 

@@ -96,12 +96,12 @@ fn ensure_sub_ranges(rec: &mut Recorder, reg: VirtReg, index: SubReg) {
 }
 
 /// The instructions that name a register, once each and in the order of its use list, debug ones last.
-fn users(rec: &Recorder, reg: VirtReg) -> SmallVec<[Inst; 8]> {
+fn users(rec: &Recorder, reg: VirtReg) -> SmallVec<Inst, 8> {
     let is_first_mention = |at: &&OperandRef| positions(rec, at.inst, reg)[0] == at.index();
     let operands = rec.uses().operands(reg).iter().chain(rec.uses().debug_uses(reg));
     operands.filter(is_first_mention).map(|at| at.inst).collect()
 }
 
-fn positions(rec: &Recorder, inst: Inst, reg: VirtReg) -> SmallVec<[usize; 4]> {
+fn positions(rec: &Recorder, inst: Inst, reg: VirtReg) -> SmallVec<usize, 4> {
     rec.function[inst].regs().filter(|(_, operand)| operand.reg == reg).map(|(position, _)| position).collect()
 }

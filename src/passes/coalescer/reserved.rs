@@ -22,7 +22,7 @@ pub fn join(rec: &mut Recorder, intervals: &mut Intervals, pair: CopyPair) -> Re
         }
         first_write(rec, physical, range).map_or(Ok(()), |slot| Err(Obstacle::ReservedInUse(slot)))?;
     }
-    let copy = if pair.is_flipped { def } else { sole_reader(rec, reg, def, Some(physical).filter(|_| !is_constant))? };
+    let copy = if pair.is_flipped { def } else { sole_reader(rec, reg, def, (!is_constant).then_some(physical))? };
 
     rec.event(Kind::JOIN, reg).fact("into", physical);
     if !pair.is_flipped {

@@ -29,7 +29,7 @@ pub fn drop_if_undefined(rec: &mut Recorder, intervals: &mut Intervals, copy: In
     rec.edit_interval(destination, |interval, _| {
         let is_update = merge_across(&mut interval.main, slot);
         let subs = interval.subs.iter_mut().filter(|sub| !is_update || sub.lanes.intersects(written));
-        for range in subs.map(|sub| &mut sub.range).chain(Some(&mut interval.main).filter(|_| !is_update)) {
+        for range in subs.map(|sub| &mut sub.range).chain((!is_update).then_some(&mut interval.main)) {
             range.query(slot).value_defined().into_iter().for_each(|value| range.remove_value(value));
         }
         interval.subs.retain(|sub| !sub.range.is_empty());

@@ -67,9 +67,9 @@ impl Verdict {
 #[derive(Default)]
 pub struct Verdicts {
     /// By side, then by value.
-    pub sides: [SmallVec<[Verdict; 4]>; 2],
+    pub sides: [SmallVec<Verdict, 4>; 2],
     /// The side and the value that each value of the joined range comes from.
-    pub joined: SmallVec<[(usize, ValueId); 8]>,
+    pub joined: SmallVec<(usize, ValueId), 8>,
 }
 
 /// A register on its way into a join.

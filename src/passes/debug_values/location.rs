@@ -72,7 +72,7 @@ fn extend_expression(
         return Some(());
     }
     let Operand::Verbatim(_, text) = *operand else { return None };
-    let old = rec.function.texts[text].strip_prefix("!DIExpression(")?.strip_suffix(')')?;
+    let old = rec.function.texts[text].strip_circumfix("!DIExpression(", ')')?;
     let (steps, argument) = (steps.iter().map(String::as_str), argument.map(|number| number.to_string()));
     let mut new: Vec<&str> = steps.clone().filter(|_| argument.is_none()).collect();
     for word in old.split(',').map(str::trim).filter(|word| !word.is_empty()) {

@@ -85,7 +85,7 @@ struct Finder<'a> {
 impl Finder<'_> {
     fn follow(&self, rec: &mut Recorder, inst: Inst, limit: Slot) {
         let (described, start) = (rec.function[inst].clone(), position(rec, inst));
-        let named: SmallVec<[_; 2]> =
+        let named: SmallVec<_, 2> =
             described.regs().filter_map(|(index, operand)| Some((index, operand, operand.virt()?))).collect();
         let value_ends = named.iter().map(|&(_, _, reg)| {
             let interval = self.before.intervals.get(&rec.original(reg)).unwrap_or(rec.interval(reg));
@@ -96,7 +96,7 @@ impl Finder<'_> {
         loop {
             let found =
                 named.iter().map(|&(index, operand, reg)| Some((index, self.locate(rec, reg, operand, point)?)));
-            let found: Option<SmallVec<[_; 2]>> = found.collect();
+            let found: Option<SmallVec<_, 2>> = found.collect();
             let places = found.iter().flatten().map(|&(index, (location, _))| (index, location));
             let new = found.as_ref().and_then(|_| located(rec, &described, places));
             if point == start {

@@ -12,7 +12,7 @@ use crate::target::{Opcode, OpcodeFlags};
 use crate::timeline::{Kind, Recorder};
 
 /// The registers that wait to be shrunk, without repeats. The last is taken first.
-type ToShrink = SmallVec<[VirtReg; 8]>;
+type ToShrink = SmallVec<VirtReg, 8>;
 
 impl RangeEdit {
     /// Erases instructions whose defs are all dead, last first, and then whatever dies with them.
@@ -58,11 +58,11 @@ impl RangeEdit {
             return;
         }
         let slot = rec.slots().of(inst).register();
-        let operands: SmallVec<[RegOperand; 8]> = function[inst].regs().map(|(_, operand)| operand).collect();
+        let operands: SmallVec<RegOperand, 8> = function[inst].regs().map(|(_, operand)| operand).collect();
         let is_copy = rules::allocation(function).copy_operands(function, inst).is_some();
         let mut can_park = owner.parked().is_some() && is_original_def(rec, inst, slot);
         let mut reads_physical = false;
-        let mut emptied = SmallVec::<[VirtReg; 2]>::new();
+        let mut emptied = SmallVec::<VirtReg, 2>::new();
         let event = rec.event(Kind::DEAD_DEF, inst).nest();
         for operand in operands {
             let reg = match operand.reg {
@@ -198,7 +198,7 @@ fn fold_as_load(rec: &mut Recorder, owner: &mut dyn Owner, reg: VirtReg) -> Opti
     if !can_move {
         return None;
     }
-    let operands: SmallVec<[usize; 2]> =
+    let operands: SmallVec<usize, 2> =
         function[reader].regs().filter(|(_, operand)| operand.reg == reg).map(|(index, _)| index).collect();
     let folded = rules::fold_load(function, reader, &operands, load);
     let folded = folded.map_err(|declined| fold::leave_traces(rec, reader, declined)).ok()?;
@@ -206,7 +206,7 @@ fn fold_as_load(rec: &mut Recorder, owner: &mut dyn Owner, reg: VirtReg) -> Opti
     rec.event(Kind::FOLD_AS_LOAD, reg).fact("load", load).fact("reader", reader);
     let inst = fold::apply(rec, reader, folded);
     rec.fact("instruction", inst);
-    for def in SmallVec::<[_; 2]>::from_slice(rec.uses().defs(reg)) {
+    for def in SmallVec::<_, 2>::from(rec.uses().defs(reg)) {
         rec.set_flag(def.inst, def.index(), RegFlags::DEAD, true);
     }
     Some(load)

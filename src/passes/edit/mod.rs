@@ -42,7 +42,7 @@ impl Owner for () {}
 pub struct RangeEdit {
     parent: Option<VirtReg>,
     event: EventId,
-    rematerialized: SmallVec<[ValueId; 4]>,
+    rematerialized: SmallVec<ValueId, 4>,
 }
 
 impl RangeEdit {

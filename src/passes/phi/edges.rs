@@ -1,7 +1,5 @@
 //! Splitting the critical edges on which a PHI's copy would do harm.
 
-use smallvec::smallvec;
-
 use super::live_sets::LiveSets;
 use super::{Input, inputs, phis};
 use crate::analysis::{Dominators, Loops};
@@ -124,9 +122,9 @@ impl Edge {
         let runs_on = rec.function.layout.get(position) == Some(&to);
         let data = BlockData {
             label,
-            successors: smallvec![to],
-            probabilities: smallvec![Probability::ONE],
-            predecessors: smallvec![from],
+            successors: [to].into(),
+            probabilities: [Probability::ONE].into(),
+            predecessors: [from].into(),
             live_ins: rec.function[to].live_ins.clone(),
             ..BlockData::default()
         };

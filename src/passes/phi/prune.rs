@@ -80,7 +80,7 @@ fn forward(rec: &mut Recorder, phi: Inst, Input { value, .. }: Input) {
 /// Renames every mention of a register, in debug instructions too.
 pub fn rename(rec: &mut Recorder, old: VirtReg, new: VirtReg) {
     let mut operands = rec.operands_of(old);
-    operands.extend_from_slice(rec.uses().debug_uses(old));
+    operands.extend(rec.uses().debug_uses(old));
     for operand in operands {
         rec.set_reg(operand.inst, operand.index(), new);
     }

@@ -40,7 +40,7 @@ fn announce<'a>(rec: &'a mut Recorder, inst: Inst, outcome: &'static str) -> &'a
 
 /// The copies of a bundle act at once. One after the other, none may overwrite a source of a later one.
 fn serialize(rec: &mut Recorder, last: Inst) -> Result<(), Failure> {
-    let members: SmallVec<[Inst; 8]> = rec.function.bundle(last).collect();
+    let members: SmallVec<Inst, 8> = rec.function.bundle(last).collect();
     let order = safe_order(&rec.function, &members)
         .ok_or_else(|| Failure::new("the copies of a bundle overwrite each other's sources in a cycle"))?;
     let end = rec.function.after(last);
@@ -54,13 +54,13 @@ fn serialize(rec: &mut Recorder, last: Inst) -> Result<(), Failure> {
     Ok(())
 }
 
-fn safe_order(function: &Function, members: &[Inst]) -> Option<SmallVec<[Inst; 8]>> {
+fn safe_order(function: &Function, members: &[Inst]) -> Option<SmallVec<Inst, 8>> {
     let reg = |inst: Inst, index| function[inst].reg_at(index)?.phys();
     let overwrites = |writer: Inst, reader: Inst| {
         writer != reader
             && reg(writer, 0).zip(reg(reader, 1)).is_some_and(|(to, from)| function.target.overlap(to, from))
     };
-    let mut waiting: SmallVec<[Inst; 8]> = members.iter().rev().copied().collect();
+    let mut waiting: SmallVec<Inst, 8> = members.iter().rev().copied().collect();
     let mut order = SmallVec::new();
     while !waiting.is_empty() {
         let before = waiting.len();

@@ -44,7 +44,7 @@ pub fn merged_later(
     def: RegOperand,
     reg: VirtReg,
     whole: PhysReg,
-) -> SmallVec<[PhysReg; 4]> {
+) -> SmallVec<PhysReg, 4> {
     let (function, slots, target) = (&state.function, state.slots(), state.function.target);
     let (block, slot) = (function.block_of(inst), slots.of(inst));
     let merged = lanes_where(&state.interval(reg).subs, |sub| {

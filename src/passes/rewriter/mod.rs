@@ -56,7 +56,7 @@ struct Rewriter {
 impl Rewriter {
     fn rewrite(&self, rec: &mut Recorder, inst: Inst) -> Result<(), Failure> {
         let instr = &rec.function[inst];
-        let mut changed = SmallVec::<[(usize, RegOperand); 8]>::new();
+        let mut changed = SmallVec::<(usize, RegOperand), 8>::new();
         let mut wholes = WholeRegs::default();
         for (index, operand) in instr.regs() {
             let new = match operand.reg {

@@ -8,9 +8,9 @@ use crate::target::{PhysReg, Target};
 /// What one instruction does to the registers that it names parts of, in operand order.
 #[derive(Default)]
 pub struct WholeRegs {
-    killed: SmallVec<[PhysReg; 4]>,
-    dead: SmallVec<[PhysReg; 4]>,
-    pub defined: SmallVec<[PhysReg; 4]>,
+    killed: SmallVec<PhysReg, 4>,
+    dead: SmallVec<PhysReg, 4>,
+    pub defined: SmallVec<PhysReg, 4>,
 }
 
 impl WholeRegs {
@@ -45,7 +45,7 @@ impl WholeRegs {
 /// Makes one operand, an old one or else `implicit`, carry the kill or dead `flag` for the whole register.
 fn mark_end(instr: &mut Instr, target: &Target, implicit: RegOperand, flag: RegFlags) {
     let Some(whole) = implicit.phys() else { return };
-    let (mut is_marked, mut parts) = (false, SmallVec::<[usize; 4]>::new());
+    let (mut is_marked, mut parts) = (false, SmallVec::<usize, 4>::new());
     for index in 0..instr.operands.len() {
         let Some(operand) = instr.operands[index].reg_mut() else { continue };
         let is_alike = if implicit.is_def() { operand.is_def() } else { operand.is_use() && !operand.is_undef() };

@@ -63,11 +63,7 @@ impl Spill<'_> {
     }
 
     /// The operands that the target is asked about. A tied pair is offered as its def.
-    fn offered_operands(
-        &self,
-        operands: &[(Inst, usize)],
-        source: Source,
-    ) -> Result<SmallVec<[usize; 4]>, &'static str> {
+    fn offered_operands(&self, operands: &[(Inst, usize)], source: Source) -> Result<SmallVec<usize, 4>, &'static str> {
         let (function, inst) = (&self.rec.function, operands[0].0);
         let instr = &function[inst];
         if function.is_bundled(inst) {
@@ -107,7 +103,7 @@ pub fn apply(rec: &mut Recorder, old: Inst, folded: Folded) -> Inst {
     }
     let function = &rec.function;
     let clobbers = function[old].regs().filter(|(_, operand)| operand.is_def()).filter_map(|(_, def)| def.phys());
-    let spared: SmallVec<[_; 2]> = clobbers.filter(|&reg| !PhysAccess::of(function, new, reg).fully_defined).collect();
+    let spared: SmallVec<_, 2> = clobbers.filter(|&reg| !PhysAccess::of(function, new, reg).fully_defined).collect();
     let target = function.target;
     for &unit in spared.into_iter().flat_map(|reg| target.units(reg)) {
         rec.remove_fixed_def(unit, rec.slots().of(new).register());

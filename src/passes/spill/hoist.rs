@@ -27,7 +27,7 @@ struct Group {
     original: VirtReg,
     interval: Arc<Interval>,
     def: Slot,
-    stores: SmallVec<[Inst; 2]>,
+    stores: SmallVec<Inst, 2>,
 }
 
 impl Stores {
@@ -65,7 +65,7 @@ struct Node {
     parent: Option<usize>,
     has_own_store: bool,
     /// The stores at or beneath the block, and the sum of their frequencies.
-    stores: SmallVec<[Store; 2]>,
+    stores: SmallVec<Store, 2>,
     cost: u64,
 }
 
@@ -98,7 +98,7 @@ impl Spiller {
 
 impl Group {
     /// Returns the stores that are to be, and those of the present ones that they make needless.
-    fn plan(&self, state: &State, flow: &Flow, siblings: &[VirtReg]) -> (SmallVec<[Store; 2]>, Vec<Inst>) {
+    fn plan(&self, state: &State, flow: &Flow, siblings: &[VirtReg]) -> (SmallVec<Store, 2>, Vec<Inst>) {
         let mut needless = Vec::new();
         let mut tree = self.tree(state, flow, &mut needless);
         while let Some((block, mut node)) = tree.pop() {
@@ -128,9 +128,9 @@ impl Group {
         let (function, dominators) = (&state.function, &flow.dominators);
         let root = state.slots().block_of(self.def);
         let mut stores = self.stores.clone();
-        stores.retain(|&mut store| function.is_placed(store) && function[store].opcode != Opcode::KILL);
-        stores.retain(|&mut store| dominators.is_reachable(function.block_of(store)));
-        stores.retain(|&mut store| dominators.dominates(root, function.block_of(store)));
+        stores.retain(|&store| function.is_placed(store) && function[store].opcode != Opcode::KILL);
+        stores.retain(|&store| dominators.is_reachable(function.block_of(store)));
+        stores.retain(|&store| dominators.dominates(root, function.block_of(store)));
         stores.sort_by_key(|&store| (dominators.rank(function.block_of(store)), state.slots().of(store)));
 
         let (mut tree, mut positions) = (Vec::<(Block, Node)>::new(), FxHashMap::<Block, usize>::default());
@@ -138,7 +138,7 @@ impl Group {
             let block = function.block_of(store);
             let above = std::iter::successors(Some(block), |&block| dominators.idom(block).filter(|_| block != root));
             let mut parent = None;
-            let path: SmallVec<[Block; 8]> = above
+            let path: SmallVec<Block, 8> = above
                 .take_while(|block| {
                     parent = positions.get(block).copied();
                     parent.is_none()

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use self::hoist::Stores;
 use super::allocator::{Allocator, Order};
@@ -39,7 +39,7 @@ struct Spill<'a> {
     edit: RangeEdit,
     original: VirtReg,
     /// The range itself, then its snippets.
-    group: SmallVec<[VirtReg; 4]>,
+    group: SmallVec<VirtReg, 4>,
     /// Copies from one member of the group to another.
     inner_copies: FxHashSet<Inst>,
     /// For each reader that needs the slot, why its value is not computed again.
@@ -60,7 +60,7 @@ impl Spiller {
         let mut spill = Spill {
             edit: RangeEdit::begin(rec, Some(reg)),
             original: rec.original(reg),
-            group: smallvec![reg],
+            group: [reg].into(),
             inner_copies: FxHashSet::default(),
             not_rematerialized: FxHashMap::default(),
             dead: Vec::new(),

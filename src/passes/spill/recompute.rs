@@ -52,7 +52,7 @@ impl Spill<'_> {
             return false;
         }
         let (slot, all_operands) = (self.rec.slots().of(inst), access.operands.clone());
-        access.operands.retain(|&mut (member, index)| {
+        access.operands.retain(|&(member, index)| {
             let operand = self.rec.function[member].reg(index);
             operand.is_use() && !operand.is_internal()
         });
@@ -108,7 +108,7 @@ impl Spill<'_> {
     /// Notes that a value is needed, and so are those that reach it through merges and inner copies.
     fn keep(&self, reg: VirtReg, value: ValueId, needed: &mut Needed) {
         let (function, slots) = (&self.rec.function, self.rec.slots());
-        let mut work = SmallVec::<[_; 8]>::from_slice(&[(reg, value)]);
+        let mut work = SmallVec::<_, 8>::from([(reg, value)]);
         while let Some((reg, value)) = work.pop() {
             if !needed.insert((reg, value)) {
                 continue;

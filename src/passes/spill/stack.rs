@@ -51,7 +51,7 @@ impl Spill<'_> {
             is_spill_slot: true,
             size: subtarget.spill_size(class).into(),
             align: subtarget.spill_align(class).min(most_align),
-            stack_id: stack_id.map(|id| self.rec.add_text(id)).unwrap_or_default(),
+            stack_id: stack_id.map_or_default(|id| self.rec.add_text(id)),
             ..StackObject::default()
         };
         self.rec.new_stack_object(object)
@@ -156,12 +156,12 @@ impl Spill<'_> {
 
     /// The slot is known to hold a sibling's value, so no store of it is needed, nor of its copies.
     fn drop_stores_of(&mut self, sibling: VirtReg, value: ValueId) {
-        let mut work = SmallVec::<[_; 8]>::from_slice(&[(sibling, value)]);
+        let mut work = SmallVec::<_, 8>::from([(sibling, value)]);
         while let Some((reg, value)) = work.pop() {
             if self.group.contains(&reg) {
                 continue;
             }
-            for inst in SmallVec::<[_; 8]>::from_iter(self.rec.uses().uses(reg).iter().map(|operand| operand.inst)) {
+            for inst in SmallVec::<_, 8>::from_iter(self.rec.uses().uses(reg).iter().map(|operand| operand.inst)) {
                 let slot = self.rec.slots().of(inst);
                 let holds_value = || self.rec.interval(reg).main.value_at(slot) == Some(value);
                 if let Some(copy) = self.copied_sibling(inst, reg).filter(|&copy| copy != reg && holds_value()) {

@@ -64,7 +64,7 @@ impl Splitter {
         if let Some(winner) = &winner {
             rec.fact("winner", winner.register).fact("cost", relative(lowest));
         }
-        let regions: SmallVec<[Region; 2]> = winner.into_iter().chain(compact).collect();
+        let regions: SmallVec<Region, 2> = winner.into_iter().chain(compact).collect();
         if regions.is_empty() {
             rec.fact("declined", "no register has a region that costs less than the bound");
             return Vec::new();
@@ -73,7 +73,7 @@ impl Splitter {
         let event = rec.nest();
         let mut editor = Editor::new(rec, allocator, &self.graph, reg, Remainder::SpillsFast);
         let mut cut = Cut::new(&self.graph, &mut self.interference, &mut self.owners);
-        let regions: SmallVec<[Region; 2]> =
+        let regions: SmallVec<Region, 2> =
             regions.into_iter().filter(|region| cut.claim(&mut editor, region)).collect();
         for record in &self.summary.records {
             if !cut.use_block(&mut editor, record) && worth::is_worth_isolating(editor.rec, reg, record) {

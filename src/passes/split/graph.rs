@@ -36,7 +36,7 @@ pub struct Graph {
     /// Where each block of the layout starts, and where the last ends.
     pub borders: Vec<Slot>,
     /// The blocks that each bundle touches, in ascending order.
-    pub bundles: PrimaryMap<Bundle, SmallVec<[Block; 4]>>,
+    pub bundles: PrimaryMap<Bundle, SmallVec<Block, 4>>,
     pub entry_frequency: u64,
 }
 
@@ -48,7 +48,7 @@ impl Graph {
             data.successors.iter().for_each(|next| ports.join(2 * block.index() + 1, 2 * next.index()));
         }
         let (bundle_of_port, count) = ports.into_classes();
-        let mut bundles: PrimaryMap<Bundle, SmallVec<_>> = (0..count).map(|_| SmallVec::new()).collect();
+        let mut bundles: PrimaryMap<Bundle, SmallVec<_, _>> = (0..count).map(|_| SmallVec::new()).collect();
         let mut blocks = PrimaryMap::with_capacity(function.blocks.len());
         for (block, data) in function.blocks.iter() {
             let [entry, exit] = [0, 1].map(|side| Bundle::new(bundle_of_port[2 * block.index() + side]));

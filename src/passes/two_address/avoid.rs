@@ -20,7 +20,7 @@ pub enum Outcome {
 }
 
 /// Each way that was tried, as the key of a fact, and what stood in it.
-pub type Obstacles = SmallVec<[(&'static str, &'static str); 5]>;
+pub type Obstacles = SmallVec<(&'static str, &'static str), 5>;
 
 pub fn avoid_copy(rec: &mut Recorder, trail: &mut Trail, inst: Inst, tie: Tie, obstacles: &mut Obstacles) -> Outcome {
     let is_source_free = |rec: &Recorder| is_free(rec, inst, rec.function[inst].reg(tie.source).reg, |_| true);
@@ -112,7 +112,7 @@ fn replace(rec: &mut Recorder, trail: &mut Trail, old: Inst, mut replacement: Re
     }
     let (place, location) = (rec.function.before(old), rec.function[old].debug_location);
     let located = replacement.instrs.into_iter().map(|instr| instr.with_debug_location(location));
-    let new: SmallVec<[Inst; 4]> = located.map(|instr| rec.insert(place, instr)).collect();
+    let new: SmallVec<Inst, 4> = located.map(|instr| rec.insert(place, instr)).collect();
     rec.erase(old);
     for &inst in &new {
         rec.fact_on(scope, if rec.function[inst].is_copy() { "copy" } else { "new" }, inst);

@@ -15,7 +15,7 @@ const REACH: usize = 11;
 
 const DEPENDENT: &str = "an instruction in between depends on the one to move, or would have a range lengthened";
 
-type Regs = SmallVec<[Reg; 6]>;
+type Regs = SmallVec<Reg, 6>;
 
 /// Moves the instruction, with the copies of its result that follow it, below the last reader of its source.
 /// Returns the first instruction that it passed.
@@ -127,7 +127,7 @@ fn way_to_last_reader(
     function: &Function,
     way: impl Iterator<Item = Inst>,
     source: Reg,
-) -> Result<(SmallVec<[Inst; REACH]>, Inst), &'static str> {
+) -> Result<(SmallVec<Inst, REACH>, Inst), &'static str> {
     let mut passed = SmallVec::new();
     for other in way.take(REACH) {
         let instr = &function[other];

@@ -12,7 +12,7 @@ use crate::passes::phi::{kills, rename, set_killed};
 use crate::target::{Opcode, SubReg};
 use crate::timeline::{Failure, Kind, Recorder};
 
-pub type Ties = SmallVec<[Tie; 2]>;
+pub type Ties = SmallVec<Tie, 2>;
 
 /// The ties that need a value moved. An undefined source is renamed on the spot.
 pub fn unsatisfied(rec: &mut Recorder, inst: Inst) -> Result<Ties, Failure> {
@@ -63,8 +63,8 @@ pub fn refuse_ties_inside_bundle(function: &Function, first: Inst) -> Result<(),
 
 /// The distinct sources, in the order in which LLVM copies them: by their places in a small table that is
 /// indexed by register number.
-fn copy_order(instr: &Instr, ties: &[Tie]) -> SmallVec<[Reg; 2]> {
-    let mut sources = SmallVec::<[Reg; 2]>::new();
+fn copy_order(instr: &Instr, ties: &[Tie]) -> SmallVec<Reg, 2> {
+    let mut sources = SmallVec::<Reg, 2>::new();
     for (_, source) in ties.iter().map(|tie| tie.regs(instr)) {
         if !sources.contains(&source) {
             sources.push(source);
@@ -122,7 +122,7 @@ fn copy_source(rec: &mut Recorder, trail: &mut Trail, inst: Inst, source: Reg, t
     // Other reads can take the copy too, unless it is overwritten before they happen.
     let is_clobbered_early = ties.iter().any(|tie| rec.function[inst].reg(tie.def).is_early_clobber());
     let mut is_still_read = false;
-    for member in rec.function.bundle(inst).collect::<SmallVec<[_; 4]>>() {
+    for member in rec.function.bundle(inst).collect::<SmallVec<_, 4>>() {
         for index in 0..rec.function[member].operands.len() {
             let Some(operand) = rec.function[member].reg_at(index).filter(|it| it.reg == source) else { continue };
             if member != inst {

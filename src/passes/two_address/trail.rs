@@ -134,7 +134,7 @@ impl Trail {
 
     /// Links the registers through which the value of `start` may pass without being moved.
     pub fn trace_forward(&mut self, rec: &Recorder, start: VirtReg) {
-        let mut path = SmallVec::<[Reg; 8]>::from_slice(&[start.into()]);
+        let mut path = SmallVec::<Reg, 8>::from([start.into()]);
         let (mut reg, mut is_past_copy) = (start, false);
         while let Some((reader, heir)) = self.heir(rec, reg).filter(|_| path.len() <= rec.function.virt_regs.len()) {
             is_past_copy |= copied(&rec.function[reader]).is_some();
@@ -146,7 +146,7 @@ impl Trail {
             self.origins.set(heir, reg.into());
             reg = next;
         }
-        path.windows(2).for_each(|pair| self.goals.set_if_unset(pair[0], pair[1]));
+        path.array_windows().for_each(|&[from, to]| self.goals.set_if_unset(from, to));
     }
 
     /// The last reader of a register that only this block reads, and the def that could take its place.

@@ -13,7 +13,7 @@ pub type FoldResult = Result<Folded, Declined>;
 #[derive(Clone, Debug)]
 pub struct Folded {
     pub instr: Instr,
-    pub narrowings: SmallVec<[(VirtReg, RegClass); 2]>,
+    pub narrowings: SmallVec<(VirtReg, RegClass), 2>,
     pub slot_use: Option<SlotUse>,
     pub constant: Option<PoolConstant>,
 }

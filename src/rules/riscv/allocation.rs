@@ -66,10 +66,10 @@ impl AllocationRules for RiscV {
         reg: VirtReg,
         order: &[PhysReg],
         resolve: &dyn Fn(Reg) -> Option<PhysReg>,
-        hints: &mut SmallVec<[PhysReg; 8]>,
+        hints: &mut SmallVec<PhysReg, 8>,
     ) -> bool {
         let is_compact = |reg: PhysReg| (8..16).contains(&function.target.encoding(reg));
-        let mut wanted = SmallVec::<[PhysReg; 8]>::new();
+        let mut wanted = SmallVec::<PhysReg, 8>::new();
         for operand in uses.operands(reg).iter().filter(|operand| operand.get(function).sub.is_none()) {
             let (inst, instr) = (operand.inst, &function[operand.inst]);
             let placed = |index| instr.reg_at(index).filter(|other| other.sub.is_none()).and_then(|it| resolve(it.reg));

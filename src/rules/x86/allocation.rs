@@ -52,7 +52,7 @@ impl AllocationRules for X86 {
         retarget(function, keeping_flags.unwrap_or_else(|| instr.clone()), destination, sub)
     }
 
-    fn slot_address(&self, slot: StackSlot) -> Option<SmallVec<[Operand; 5]>> {
+    fn slot_address(&self, slot: StackSlot) -> Option<SmallVec<Operand, 5>> {
         Some(fold::address(Operand::Stack(slot)).into())
     }
 

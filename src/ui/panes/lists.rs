@@ -30,7 +30,7 @@ impl Look<'_> {
     pub(super) fn queue_item(&self, index: usize) -> Phrase {
         let reg = self.scene.queue[index];
         let allocation = self.state.allocations[reg];
-        let class = self.function.try_class(reg).map_or_else(String::new, |class| self.function.show(class));
+        let class = self.function.try_class(reg).map_or_default(|class| self.function.show(class));
         let weight = if allocation.weight.is_finite() { self.real(allocation.weight) } else { "∞".into() };
         self.name_column(reg)
             .and(format!("{weight:>9} {:<6} ", allocation.stage.name()), theme::PLAIN)

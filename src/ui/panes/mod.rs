@@ -98,7 +98,7 @@ impl Look<'_> {
         match pane {
             Pane::Events if !filter.is_empty() => format!("{} match `{filter}`", self.length(pane)),
             Pane::Why => self.screen.why.title.clone(),
-            Pane::Registers => self.selection.class.map_or_else(String::new, |class| self.function.show(class)),
+            Pane::Registers => self.selection.class.map_or_default(|class| self.function.show(class)),
             Pane::Spills if self.length(pane) > 0 => "costliest first".into(),
             Pane::Queue if self.length(pane) > 0 => format!("{} waiting", self.length(pane)),
             _ => String::new(),

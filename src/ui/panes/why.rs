@@ -43,7 +43,7 @@ impl Answer {
     pub fn of(explanation: &Explanation) -> Self {
         let lines = explanation.sentences.iter().flat_map(|sentence| {
             let event = sentence.event.map(EventId);
-            let link = event.map_or(String::new(), |event| format!(" → event {}", event.0));
+            let link = event.map_or_default(|event| format!(" → event {}", event.0));
             format!("• {}{link}", sentence.text).lines().map(|line| (line.into(), event)).collect::<Vec<_>>()
         });
         Self {
@@ -136,7 +136,7 @@ impl Look<'_> {
 
     fn about_range(&self, reg: VirtReg) -> Vec<Phrase> {
         let (function, allocation) = (self.function, self.state.allocations[reg]);
-        let class = function.try_class(reg).map_or_else(String::new, |class| format!(":{}", function.show(class)));
+        let class = function.try_class(reg).map_or_default(|class| format!(":{}", function.show(class)));
         let fate = match (allocation.assigned, allocation.stack) {
             (Some(register), _) => format!("is in {}", function.show(register)),
             _ if allocation.queued.is_some() => format!("waits in the queue at stage {}", allocation.stage.name()),

@@ -18,7 +18,7 @@ impl Editor<'_> {
             if self.edit.did_rematerialize(value) {
                 continue;
             }
-            let copies: SmallVec<[Slot; 8]> = copies.iter().map(|&(def, _)| def).collect();
+            let copies: SmallVec<Slot, 8> = copies.iter().map(|&(def, _)| def).collect();
             match self.dominating_def(value, &copies) {
                 Some(kept) => needless.extend(copies.iter().filter(|&&def| def != kept).map(|&def| (def, value))),
                 None if self.remainder == Remainder::SpillsFast => {
@@ -74,7 +74,7 @@ impl Editor<'_> {
         let copy = slots.inst_at(def).expect("a copy defines the remainder here");
         let above = slots.above(function, copy);
         let reads_above = slots.inst_at(above).is_some_and(|inst| function[inst].reads_writes(self.edit.parent()).0);
-        let members: SmallVec<[Inst; 2]> = function.bundle(copy).collect();
+        let members: SmallVec<Inst, 2> = function.bundle(copy).collect();
         let (remainder, range) = &mut self.products[REMAINDER];
         self.rec.event(Kind::MERGE_COPY, *remainder).fact("instruction", copy);
         members.into_iter().rev().for_each(|member| self.rec.erase(member));
