@@ -1,6 +1,6 @@
 //! Everything that is live anywhere in a function.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -23,7 +23,7 @@ pub struct Liveness {
     /// The edges between blocks do not change while liveness is kept.
     pub dominators: Dominators,
     /// Shared, so that history and passes can hold an earlier version without copying it.
-    pub intervals: SecondaryMap<VirtReg, Option<Arc<Interval>>>,
+    pub intervals: SecondaryMap<VirtReg, Option<Rc<Interval>>>,
     /// Where each unit holds a value of a physical operand, sorted.
     pub fixed: SecondaryMap<RegUnit, Vec<Span>>,
     /// Each point at which a mask clobbers registers, sorted.
@@ -39,7 +39,7 @@ impl Liveness {
         let mut intervals = SecondaryMap::new();
         intervals.resize(function.virt_regs.len());
         for reg in function.virt_regs.keys().filter(|&reg| !uses.is_unused(reg)) {
-            intervals[reg] = Some(Arc::new(calculator.compute_interval(code, reg)));
+            intervals[reg] = Some(Rc::new(calculator.compute_interval(code, reg)));
         }
         let mut scan = PhysicalScan { code, fixed: SecondaryMap::new(), masks: Vec::new(), exposed: Vec::new() };
         scan.fixed.resize(function.target.unit_count());

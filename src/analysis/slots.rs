@@ -48,7 +48,6 @@ struct Entry {
     slot: Slot,
     number: u32,
     inst: Option<Inst>,
-    block: Block,
     previous: u32,
     next: u32,
     /// A new entry takes the mediant of its neighbours' fractions, which leaves room for a million
@@ -60,6 +59,8 @@ struct Entry {
 pub struct Slots {
     entries: Vec<Entry>,
     inserted: FxHashMap<Slot, u32>,
+    /// The block of each original entry. Walks over the control flow read only this, so it is kept small.
+    owners: Vec<Block>,
     insts: SecondaryMap<Inst, Slot>,
     blocks: SecondaryMap<Block, (Slot, Slot)>,
     end: Slot,
@@ -72,8 +73,10 @@ fn is_original(slot: Slot) -> bool {
 impl Slots {
     /// Numbers a function as LLVM does. Numbers given by a dump are kept, with empty entries in their gaps.
     pub fn compute(function: &Function) -> Self {
-        let mut slots =
-            Self { entries: Vec::with_capacity(function.instrs.len() + function.layout.len() + 1), ..Self::default() };
+        let count = function.instrs.len() + function.layout.len() + 1;
+        // Allocation adds entries.
+        let entries = Vec::with_capacity(count + count / 4);
+        let mut slots = Self { entries, owners: Vec::with_capacity(count), ..Self::default() };
         slots.insts.resize(function.instrs.len());
         slots.blocks.resize(function.blocks.len());
         let given = function.given_slots.as_ref();
@@ -101,7 +104,7 @@ impl Slots {
     }
 
     fn append(&mut self, block: Block, inst: Option<Inst>, given: Option<u32>) -> Slot {
-        let Some((mut number, above)) = self.entries.last().map(|last| (last.number, last.block)) else {
+        let Some((mut number, &above)) = self.entries.last().map(|last| last.number).zip(self.owners.last()) else {
             return self.push(block, inst, 0);
         };
         let wanted = given.filter(|&given| given > number).unwrap_or(number + SPACING);
@@ -117,7 +120,8 @@ impl Slots {
         assert!(index < 1 << (64 - ORIGINAL_SHIFT), "the function has more than four million slots");
         let slot = Slot(u64::from(index) << ORIGINAL_SHIFT);
         let previous = index.saturating_sub(1);
-        self.entries.push(Entry { slot, number, inst, block, previous, next: index + 1, fraction: (0, 1) });
+        self.entries.push(Entry { slot, number, inst, previous, next: index + 1, fraction: (0, 1) });
+        self.owners.push(block);
         slot
     }
 
@@ -153,7 +157,7 @@ impl Slots {
 
     /// A block's end belongs to the next block, so ask for `end.just_before()` instead.
     pub fn block_of(&self, slot: Slot) -> Block {
-        self.entries[(slot.0 >> ORIGINAL_SHIFT) as usize].block
+        self.owners[(slot.0 >> ORIGINAL_SHIFT) as usize]
     }
 
     pub fn block_start(&self, block: Block) -> Slot {
@@ -189,7 +193,7 @@ impl Slots {
 
     /// The slot that has this number now.
     pub fn find(&self, number: SlotNumber) -> Option<Slot> {
-        let originals = &self.entries[..self.entries.len() - self.inserted.len()];
+        let originals = &self.entries[..self.owners.len()];
         let wanted = number.0 & !3;
         let from = originals[..originals.partition_point(|entry| entry.number <= wanted)].last()?.slot;
         let found = self.entries_from(from).find(|&slot| self.number(slot).0 >= wanted)?;
@@ -314,13 +318,13 @@ impl Slots {
 
     fn link_after(&mut self, after: Slot) {
         let (previous, index) = (self.index(after), self.entries.len() as u32);
-        let Entry { next, block, number, fraction: low, .. } = self.entries[previous];
+        let Entry { next, number, fraction: low, .. } = self.entries[previous];
         let high = Some(self.entries[next as usize].fraction).filter(|fraction| fraction.0 != 0).unwrap_or((1, 1));
         let fraction = (low.0 + high.0, low.1 + high.1);
         assert!(fraction.1 <= 1 << (FRACTION_BITS / 2), "too many instructions were inserted at one point");
         let key = (u64::from(fraction.0) << FRACTION_BITS) / u64::from(fraction.1);
         let slot = Slot(after.0 >> ORIGINAL_SHIFT << ORIGINAL_SHIFT | key << 2);
-        self.entries.push(Entry { slot, number, inst: None, block, previous: previous as u32, next, fraction });
+        self.entries.push(Entry { slot, number, inst: None, previous: previous as u32, next, fraction });
         self.entries[previous].next = index;
         self.entries[next as usize].previous = index;
         self.inserted.insert(slot, index);

@@ -1,7 +1,7 @@
 //! The small reversible changes that a timeline is made of.
 
 use std::mem::swap;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -36,7 +36,7 @@ pub enum Change {
     Properties(Properties),
     Liveness(Box<Liveness>),
     Slots(SlotChange),
-    Interval(VirtReg, Option<Arc<Interval>>),
+    Interval(VirtReg, Option<Rc<Interval>>),
     /// Adds a span of fixed liveness or, if it is there, removes it.
     Fixed(RegUnit, Span),
     Allocation(VirtReg, Allocation),

@@ -1,6 +1,6 @@
 //! The changes that a pass can make. Each keeps use lists and slots in step with the code.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use smallvec::SmallVec;
 
@@ -269,7 +269,7 @@ impl Recorder {
     }
 
     pub fn set_interval(&mut self, reg: VirtReg, interval: Interval) {
-        self.apply(Change::Interval(reg, Some(Arc::new(interval))));
+        self.apply(Change::Interval(reg, Some(Rc::new(interval))));
     }
 
     pub fn remove_interval(&mut self, reg: VirtReg) {
@@ -290,7 +290,7 @@ impl Recorder {
         {
             self.changes.push(Change::Interval(reg, interval.clone()));
         }
-        let result = edit(Arc::make_mut(interval.get_or_insert_default()), self);
+        let result = edit(Rc::make_mut(interval.get_or_insert_default()), self);
         self.state.live.intervals[reg] = interval;
         result
     }

@@ -1,6 +1,6 @@
 //! What there is to see at one point of a timeline.
 
-use std::sync::{Arc, LazyLock};
+use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 
@@ -51,15 +51,14 @@ pub struct State {
     pub allocations: SecondaryMap<VirtReg, Allocation>,
     /// Registers that the user took away from the allocator.
     pub withheld: Vec<PhysReg>,
+    pub(crate) no_interval: Rc<Interval>,
 }
-
-static NO_INTERVAL: LazyLock<Arc<Interval>> = LazyLock::new(Arc::default);
 
 impl State {
     pub fn new(function: Function) -> Self {
         let mut allocations = SecondaryMap::new();
         allocations.resize(function.virt_regs.len());
-        Self { function, live: Liveness::default(), allocations, withheld: Vec::new() }
+        Self { function, live: Liveness::default(), allocations, withheld: Vec::new(), no_interval: Rc::default() }
     }
 
     /// Whether slots and intervals are being kept up to date. Passes before the coalescer keep none.
@@ -80,9 +79,9 @@ impl State {
         self.live.intervals[reg].is_some()
     }
 
-    /// An empty one if the register has none. Clone the `Arc` to keep reading it across changes.
-    pub fn interval(&self, reg: VirtReg) -> &Arc<Interval> {
-        self.live.intervals[reg].as_ref().unwrap_or_else(|| &NO_INTERVAL)
+    /// An empty one if the register has none. Clone the `Rc` to keep reading it across changes.
+    pub fn interval(&self, reg: VirtReg) -> &Rc<Interval> {
+        self.live.intervals[reg].as_ref().unwrap_or(&self.no_interval)
     }
 
     pub fn assigned(&self, reg: VirtReg) -> Option<PhysReg> {

@@ -1,6 +1,6 @@
 //! A timeline from its records, with no help from the engine. Nothing in them is trusted.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::encode::entries;
 use super::names::{Names, Read, intern, real};
@@ -231,7 +231,7 @@ impl Decoder {
             wire::Change::Interval(reg, ranges) => {
                 let sub = |sub: &wire::Range| Ok(SubRange { lanes: LaneMask(sub.lanes), range: self.range(sub)? });
                 let interval = ranges.split_first().map(|(main, subs)| {
-                    Read::Ok(Arc::new(Interval {
+                    Read::Ok(Rc::new(Interval {
                         main: self.range(main)?,
                         subs: subs.iter().map(sub).collect::<Read<_>>()?,
                     }))

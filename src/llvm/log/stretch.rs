@@ -1,7 +1,7 @@
 //! Divides a function's log into passes, and reads the dumps that they start from.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use super::FunctionLog;
 use super::code::parse_interval;
@@ -88,7 +88,7 @@ impl FunctionLog {
         let (intervals, code) = dump.split_at(dump.find(DUMP_START).unwrap_or(0));
         let mut state = with_liveness(self.read_function(code)?, intervals);
         for (reg, rest) in intervals.lines().filter_map(words::virtual_reg) {
-            state.live.intervals[reg] = parse_interval(rest, |number| state.slots().find(number)).map(Arc::new);
+            state.live.intervals[reg] = parse_interval(rest, |number| state.slots().find(number)).map(Rc::new);
             state.allocations[reg].weight = words::weight(rest).unwrap_or_default();
         }
         Ok(state)

@@ -1,6 +1,6 @@
 //! Who holds each register unit where, and what stands between a range and a register.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
@@ -15,7 +15,7 @@ use crate::timeline::State;
 /// A range that asks for a register, with what every candidate needs to know about it.
 pub struct Claim {
     pub reg: VirtReg,
-    pub interval: Arc<Interval>,
+    pub interval: Rc<Interval>,
     /// Each different mask that the range is live across, and the first place.
     pub masks: SmallVec<(Mask, Slot), 2>,
 }
@@ -122,7 +122,7 @@ pub struct Matrix {
     tracks_lanes: bool,
     unions: Vec<Union>,
     /// What each range occupied when it was entered, which an edit may have changed since.
-    entered: SecondaryMap<VirtReg, Option<(PhysReg, Arc<Interval>)>>,
+    entered: SecondaryMap<VirtReg, Option<(PhysReg, Rc<Interval>)>>,
     moves: Vec<(PhysReg, Span)>,
 }
 
@@ -158,7 +158,7 @@ impl Matrix {
         if self.tracks_lanes { self.target.units(register) } else { self.target.leading_units(register) }
     }
 
-    pub fn enter(&mut self, reg: VirtReg, interval: &Arc<Interval>, register: PhysReg) {
+    pub fn enter(&mut self, reg: VirtReg, interval: &Rc<Interval>, register: PhysReg) {
         for (unit, segments) in by_unit(self.target, self.units(register), interval, register) {
             self.unions[unit.index()].add(reg, segments);
         }

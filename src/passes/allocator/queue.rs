@@ -1,6 +1,5 @@
 //! The order in which ranges are served.
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::analysis::Slot;
@@ -10,17 +9,17 @@ use crate::timeline::{Stage, State};
 const SIZE_BITS: u32 = 24;
 const SLOTS_PER_INSTR: u32 = 16;
 
-/// The largest key first, then the lowest register.
+/// The largest key first, then the lowest register. The two are packed so that one comparison decides.
 #[derive(Default)]
-pub struct Queue(BinaryHeap<(u32, Reverse<VirtReg>)>);
+pub struct Queue(BinaryHeap<u64>);
 
 impl Queue {
     pub fn push(&mut self, key: u32, reg: VirtReg) {
-        self.0.push((key, Reverse(reg)));
+        self.0.push(u64::from(key) << 32 | u64::from(!reg.as_u32()));
     }
 
     pub fn pop(&mut self) -> Option<(u32, VirtReg)> {
-        self.0.pop().map(|(key, Reverse(reg))| (key, reg))
+        self.0.pop().map(|packed| ((packed >> 32) as u32, VirtReg::from_u32(!packed as u32)))
     }
 }
 

@@ -5,7 +5,7 @@
 
 mod location;
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ use crate::timeline::{Kind, Recorder, State};
 
 /// The registers that debug instructions name, with the intervals that they had before allocation.
 pub struct DebugValues {
-    intervals: FxHashMap<VirtReg, Arc<Interval>>,
+    intervals: FxHashMap<VirtReg, Rc<Interval>>,
 }
 
 pub fn collect(rec: &Recorder) -> DebugValues {

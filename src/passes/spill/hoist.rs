@@ -1,6 +1,6 @@
 //! After allocation: several stores of one value become one, in a dominating block that runs less often.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -20,12 +20,12 @@ pub(super) struct Stores {
     groups: Vec<Group>,
     by_value: FxHashMap<(VirtReg, Slot), usize>,
     /// A spilled original loses its interval, so it is kept here.
-    intervals: SecondaryMap<VirtReg, Option<Arc<Interval>>>,
+    intervals: SecondaryMap<VirtReg, Option<Rc<Interval>>>,
 }
 
 struct Group {
     original: VirtReg,
-    interval: Arc<Interval>,
+    interval: Rc<Interval>,
     def: Slot,
     stores: SmallVec<Inst, 2>,
 }

@@ -7,7 +7,7 @@ mod recompute;
 mod snippets;
 mod stack;
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,7 +28,7 @@ pub struct Spiller {
     stores: Stores,
     intervals: Intervals,
     /// By original, the ranges that went to its slot.
-    on_stack: SecondaryMap<VirtReg, Vec<Arc<Interval>>>,
+    on_stack: SecondaryMap<VirtReg, Vec<Rc<Interval>>>,
 }
 
 /// The spill of one range.

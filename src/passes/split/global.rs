@@ -48,8 +48,8 @@ impl Splitter {
         for &register in candidates {
             let subject = Subject { state: rec, graph: &self.graph, summary: &self.summary };
             self.interference.refresh(rec, &allocator.matrix, &self.graph, register);
-            let busy = self.interference.of(rec, &allocator.matrix, &self.graph, register);
-            let outcome = self.shaper.cost(subject, busy, lowest);
+            let obstacles = self.interference.of(rec, &allocator.matrix, &self.graph, register);
+            let outcome = self.shaper.cost(subject, obstacles, lowest);
             let verdict = match outcome {
                 Ok(cost) => Fact::new("cost", relative(cost), rec),
                 Err(Dropped::TooCostly(cost)) => Fact::new("at_least", relative(cost), rec),
@@ -185,7 +185,9 @@ impl<'a> Cut<'a> {
         [(facts.entry, true), (facts.exit, false)].map(|(bundle, is_entry)| {
             let (part, register) = self.owners.get(bundle)?;
             let busy = register
-                .map(|register| self.interference.of(editor.rec, &editor.allocator.matrix, self.graph, register)(facts))
+                .map(|register| {
+                    self.interference.of(editor.rec, &editor.allocator.matrix, self.graph, register).busy(facts)
+                })
                 .filter(|busy| busy.is_some());
             Some(Border { part, obstacle: busy.map(|busy| if is_entry { busy.first } else { busy.last }) })
         })

@@ -27,14 +27,16 @@ pub struct BlockFacts {
     pub position: u32,
     /// Whether something, such as a landing pad's label, can come to stand above any copy.
     pub may_have_prologue: bool,
-    /// Unless it depends on the range.
-    last_split_point: Option<Slot>,
+    /// Whether control can leave before its end. Its last split point then depends on the range.
+    pub exits_early: bool,
 }
 
 pub struct Graph {
     blocks: PrimaryMap<Block, BlockFacts>,
     /// Where each block of the layout starts, and where the last ends.
     pub borders: Vec<Slot>,
+    /// In the order of the layout, for a range that does not care about early exits.
+    pub last_split_points: Vec<Slot>,
     /// The blocks that each bundle touches, in ascending order.
     pub bundles: PrimaryMap<Bundle, SmallVec<Block, 4>>,
     pub entry_frequency: u64,
@@ -58,7 +60,6 @@ impl Graph {
             }
             let (start, end) = slots.block_range(block);
             let first = function.insts(block).find(|&inst| !function[inst].is_debug());
-            let exits_early = data.successors.iter().any(|&next| function[next].is_entered_midway());
             blocks.push(BlockFacts {
                 entry,
                 exit,
@@ -68,15 +69,16 @@ impl Graph {
                 position: 0,
                 may_have_prologue: rules::allocation(function).has_block_prologues()
                     || first.is_some_and(|inst| function[inst].is_position()),
-                last_split_point: (!exits_early)
-                    .then(|| last_split_point(function, slots, &LiveRange::default(), block)),
+                exits_early: data.successors.iter().any(|&next| function[next].is_entered_midway()),
             });
         }
         for (position, &block) in (0..).zip(&function.layout) {
             blocks[block].position = position;
         }
         let borders = function.layout.iter().map(|&block| blocks[block].start).chain([slots.end()]).collect();
-        Self { blocks, borders, bundles, entry_frequency: flow.entry_frequency() }
+        let point = |&block| last_split_point(function, slots, &LiveRange::default(), block);
+        let last_split_points = function.layout.iter().map(point).collect();
+        Self { blocks, borders, last_split_points, bundles, entry_frequency: flow.entry_frequency() }
     }
 
     /// The place in the layout of the block that holds a slot.
@@ -96,7 +98,10 @@ impl Graph {
 
     #[inline]
     pub fn last_split_point(&self, state: &State, range: &LiveRange, block: Block) -> Slot {
-        self[block].last_split_point.unwrap_or_else(|| last_split_point(&state.function, state.slots(), range, block))
+        match self[block].exits_early {
+            true => last_split_point(&state.function, state.slots(), range, block),
+            false => self.last_split_points[self[block].position as usize],
+        }
     }
 
     /// Whether a copy at the top of a block might have to come after the instruction at `slot`.

@@ -1,8 +1,11 @@
 //! Where, within each block, a physical register is not to be had.
 
+use std::hint::select_unpredictable;
+
 use rustc_hash::FxHashMap;
 
 use super::graph::{BlockFacts, Graph};
+use super::placement::Wish;
 use crate::analysis::Slot;
 use crate::passes::allocator::Matrix;
 use crate::target::PhysReg;
@@ -21,7 +24,17 @@ impl Busy {
     pub fn is_some(self) -> bool {
         self.first != Slot::NONE
     }
+
+    /// What is left to wish for to a range that only passes through the block.
+    pub fn passage(self, top: Slot, last_split_point: Slot) -> Passage {
+        let spill = |is_forced| select_unpredictable(is_forced, Wish::MustSpill, Wish::Spill);
+        select_unpredictable(self.is_some(), [spill(self.first <= top), spill(self.last >= last_split_point)], FREE)
+    }
 }
+
+/// The wishes of a block without uses. It has none if the register is free all through it.
+pub type Passage = [Wish; 2];
+pub const FREE: Passage = [Wish::Nothing; 2];
 
 /// This many neighbouring blocks are looked up in one walk, which costs little more than a search for one of them.
 const RUN: usize = 16;
@@ -31,6 +44,8 @@ struct Known {
     fixed_count: usize,
     /// By position in the layout. Each run is worked out when it is first asked for.
     runs: Vec<[Busy; RUN]>,
+    /// Most questions are about blocks without uses, and their answers take an eighth of the room.
+    passages: Vec<[Passage; RUN]>,
     is_known: Vec<bool>,
 }
 
@@ -48,6 +63,7 @@ impl InterferenceCache {
             moves_seen: moves.len(),
             fixed_count,
             runs: vec![[Busy::NEVER; RUN]; count],
+            passages: vec![[FREE; RUN]; count],
             is_known: vec![false; count],
         };
         let known = self.0.entry(register).or_insert_with(unknown);
@@ -70,44 +86,69 @@ impl InterferenceCache {
         matrix: &'a Matrix,
         graph: &'a Graph,
         register: PhysReg,
-    ) -> impl FnMut(&BlockFacts) -> Busy {
+    ) -> Obstacles<'a> {
         let known = self.0.get_mut(&register).expect("the register has been refreshed");
-        #[inline(always)]
-        move |block| {
-            let position = block.position as usize;
-            let run = position / RUN;
-            if !known.is_known[run] {
-                known.is_known[run] = true;
-                let borders = &graph.borders[run * RUN..];
-                look_up(state, matrix, register, &borders[..borders.len().min(RUN + 1)], &mut known.runs[run]);
-            }
-            known.runs[run][position % RUN]
-        }
+        Obstacles { state, matrix, graph, register, known }
     }
 }
 
-/// Fills in the blocks that lie between `borders`.
-#[inline(never)]
-fn look_up(state: &State, matrix: &Matrix, register: PhysReg, borders: &[Slot], run: &mut [Busy; RUN]) {
-    *run = [Busy::NEVER; RUN];
-    let (start, end) = (borders[0], borders[borders.len() - 1]);
-    for &unit in matrix.units(register) {
-        cover(run, borders, matrix.occupants_from(unit, start).map(|occupant| (occupant.start, occupant.end)));
+/// What is in the way of one register, block by block.
+pub struct Obstacles<'a> {
+    state: &'a State,
+    matrix: &'a Matrix,
+    graph: &'a Graph,
+    register: PhysReg,
+    known: &'a mut Known,
+}
+
+impl Obstacles<'_> {
+    #[inline(always)]
+    pub fn busy(&mut self, block: &BlockFacts) -> Busy {
+        let (run, place) = self.find(block);
+        self.known.runs[run][place]
     }
-    for &unit in state.function.target.units(register) {
-        let spans = &state.live.fixed[unit];
-        cover(
-            run,
-            borders,
-            spans[spans.partition_point(|span| span.end <= start)..].iter().map(|span| (span.start, span.end)),
-        );
+
+    /// It holds for every range, unless the block exits early.
+    #[inline(always)]
+    pub fn passage(&mut self, block: &BlockFacts) -> Passage {
+        let (run, place) = self.find(block);
+        self.known.passages[run][place]
     }
-    let masks = state.live.masks_between(start, end).iter();
-    cover(
-        run,
-        borders,
-        masks.filter(|&&(_, mask)| state.function.clobbers(mask, register)).map(|&(slot, _)| (slot, slot.dead())),
-    );
+
+    #[inline(always)]
+    fn find(&mut self, block: &BlockFacts) -> (usize, usize) {
+        let run = block.position as usize / RUN;
+        if !self.known.is_known[run] {
+            self.look_up(run);
+        }
+        (run, block.position as usize % RUN)
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, index: usize) {
+        let Self { state, matrix, graph, register, .. } = *self;
+        let borders = &graph.borders[index * RUN..];
+        let borders = &borders[..borders.len().min(RUN + 1)];
+        let (start, end) = (borders[0], borders[borders.len() - 1]);
+        let run = &mut self.known.runs[index];
+        *run = [Busy::NEVER; RUN];
+        for &unit in matrix.units(register) {
+            cover(run, borders, matrix.occupants_from(unit, start).map(|occupant| (occupant.start, occupant.end)));
+        }
+        for &unit in state.function.target.units(register) {
+            let spans = &state.live.fixed[unit];
+            let spans = &spans[spans.partition_point(|span| span.end <= start)..];
+            cover(run, borders, spans.iter().map(|span| (span.start, span.end)));
+        }
+        let masks = state.live.masks_between(start, end).iter();
+        let clobbers = masks.filter(|&&(_, mask)| state.function.clobbers(mask, register));
+        cover(run, borders, clobbers.map(|&(slot, _)| (slot, slot.dead())));
+        let ends = borders.iter().zip(&graph.last_split_points[index * RUN..]);
+        for ((passage, busy), (&top, &point)) in self.known.passages[index].iter_mut().zip(run).zip(ends) {
+            *passage = busy.passage(top, point);
+        }
+        self.known.is_known[index] = true;
+    }
 }
 
 /// Widens each block's entry by the spans that overlap the block. They are sorted, and none ends before the first.

@@ -1,16 +1,15 @@
 //! Costing a region: where a range could stay in one register, and what the copies around that would cost.
 
-use std::hint::select_unpredictable;
 use std::mem::{swap, take};
 
 use cranelift_entity::EntityRef;
 
 use super::graph::{BlockFacts, Bundle, Graph};
-use super::interference::Busy;
+use super::interference::{Busy, FREE, Obstacles, Passage};
 use super::placement::{Placer, Wish};
 use super::stack::Stack;
 use super::summary::{Summary, UseRecord};
-use crate::analysis::Loops;
+use crate::analysis::{Loops, Slot};
 use crate::mir::Block;
 use crate::target::{Opcode, PhysReg};
 use crate::timeline::State;
@@ -74,10 +73,6 @@ pub struct Shaper {
     precedent: (Vec<[Wish; 2]>, Option<Result<u64, Dropped>>),
 }
 
-/// The wishes of a block without uses. It has none if the register is free all through it.
-type Passage = [Wish; 2];
-const FREE: Passage = [Wish::Nothing; 2];
-
 impl Shaper {
     pub fn new(graph: &Graph) -> Self {
         Self {
@@ -105,7 +100,7 @@ impl Shaper {
         if subject.summary.through.is_clear() {
             return None;
         }
-        self.weigh_uses(subject, &mut |_| Busy::NEVER, u64::MAX).ok()?;
+        self.weigh_uses(subject, |_| Busy::NEVER, u64::MAX).ok()?;
         // An induction variable is better kept in a register all round its loop.
         let is_induction = subject.summary.looks_like_induction_variable(loops);
         let grown = self.grow(subject, |placer, blocks, _| {
@@ -118,23 +113,20 @@ impl Shaper {
         grown.ok().map(|()| self.region(None))
     }
 
-    /// Shapes the region of a register that is `busy` in places, and returns the frequency of its copies.
-    pub fn cost(
-        &mut self,
-        subject: Subject,
-        mut busy: impl FnMut(&BlockFacts) -> Busy,
-        bound: u64,
-    ) -> Result<u64, Dropped> {
-        let within_uses = self.weigh_uses(subject, &mut busy, bound)?;
+    /// Shapes the region of a register, and returns the frequency of its copies.
+    pub fn cost(&mut self, subject: Subject, mut obstacles: Obstacles, bound: u64) -> Result<u64, Dropped> {
+        let within_uses = self.weigh_uses(subject, |block| obstacles.busy(block), bound)?;
         // Registers that only calls get in the way of look alike, and mostly follow each other in the order.
-        let is_alike = |(&block, &passage)| subject.passage(block, &mut busy) == Ok(passage);
+        let is_alike = |(&block, &passage)| subject.passage(block, &mut obstacles) == Ok(passage);
         let known = self.precedent.1.filter(|&outcome| {
             outcome != Err(Dropped::Prologue)
                 && self.precedent.0 == self.wishes
                 && self.through.iter().zip(&self.passages).all(is_alike)
         });
         let at_borders = known.unwrap_or_else(|| {
-            self.grow(subject, |placer, blocks, passages| enter_through(subject, placer, blocks, &mut busy, passages))?;
+            self.grow(subject, |placer, blocks, passages| {
+                enter_through(subject, placer, blocks, &mut obstacles, passages)
+            })?;
             Ok(self.border_cost(subject))
         });
         swap(&mut self.precedent.0, &mut self.wishes);
@@ -161,7 +153,7 @@ impl Shaper {
     fn weigh_uses(
         &mut self,
         subject: Subject,
-        busy: &mut impl FnMut(&BlockFacts) -> Busy,
+        mut busy: impl FnMut(&BlockFacts) -> Busy,
         bound: u64,
     ) -> Result<u64, Dropped> {
         self.wishes.clear();
@@ -218,20 +210,26 @@ impl Shaper {
 }
 
 impl Subject<'_> {
-    /// Whether the register is still taken where the last copy of the block would have to go.
-    fn blocks_exit(self, block: Block, busy: Busy) -> bool {
-        busy.last >= self.graph.last_split_point(self.state, &self.summary.interval.main, block)
+    fn last_split_point(self, block: Block) -> Slot {
+        self.graph.last_split_point(self.state, &self.summary.interval.main, block)
     }
 
     #[inline(always)]
-    fn passage(self, block: Block, busy: &mut impl FnMut(&BlockFacts) -> Busy) -> Result<Passage, Dropped> {
-        let (facts, busy) = (&self.graph[block], busy(&self.graph[block]));
-        if facts.may_have_prologue && busy.is_some() && self.graph.is_in_prologue(self.state, block, facts.start) {
+    fn passage(self, block: Block, obstacles: &mut Obstacles) -> Result<Passage, Dropped> {
+        let facts = &self.graph[block];
+        match facts.may_have_prologue | facts.exits_early {
+            true => self.unusual_passage(block, obstacles.busy(facts)),
+            false => Ok(obstacles.passage(facts)),
+        }
+    }
+
+    #[cold]
+    fn unusual_passage(self, block: Block, busy: Busy) -> Result<Passage, Dropped> {
+        let top = self.graph[block].start;
+        if busy.is_some() && self.graph.is_in_prologue(self.state, block, top) {
             return Err(Dropped::Prologue);
         }
-        let spill = |is_forced| select_unpredictable(is_forced, Wish::MustSpill, Wish::Spill);
-        let taken = [spill(busy.first <= facts.start), spill(self.blocks_exit(block, busy))];
-        Ok(select_unpredictable(busy.is_some(), taken, FREE))
+        Ok(busy.passage(top, self.last_split_point(block)))
     }
 }
 
@@ -262,7 +260,7 @@ fn wishes_of(subject: Subject, record: &UseRecord, busy: Busy) -> Result<([Wish;
         copies += u64::from(entry != Wish::Register || busy.first < record.last);
     }
     if record.live_out {
-        if subject.blocks_exit(record.block, busy) {
+        if busy.last >= subject.last_split_point(record.block) {
             exit = Wish::MustSpill;
         } else if busy.last > record.last {
             exit = Wish::Spill;
@@ -277,7 +275,7 @@ fn enter_through(
     subject: Subject,
     placer: &mut Placer,
     blocks: &[Block],
-    busy: &mut impl FnMut(&BlockFacts) -> Busy,
+    obstacles: &mut Obstacles,
     passages: &mut Vec<Passage>,
 ) -> Result<(), Dropped> {
     let (mut batches, mut counts) = ([[(&subject.graph[blocks[0]], FREE); BATCH]; 2], [0; 2]);
@@ -286,7 +284,7 @@ fn enter_through(
         false => batch.iter().for_each(|&(block, wishes)| placer.add_wishes(block, wishes, 1)),
     };
     for &block in blocks {
-        let passage = subject.passage(block, busy)?;
+        let passage = subject.passage(block, obstacles)?;
         passages.push(passage);
         let (batch, count) = (&mut batches[usize::from(passage == FREE)], &mut counts[usize::from(passage == FREE)]);
         batch[*count] = (&subject.graph[block], passage);

@@ -1,6 +1,6 @@
 //! A range block by block: where it is used, and where it only passes through.
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 
@@ -30,7 +30,7 @@ impl UseRecord {
 
 #[derive(Default)]
 pub struct Summary {
-    pub interval: Arc<Interval>,
+    pub interval: Rc<Interval>,
     /// One for each instruction that reads or writes the register, sorted.
     pub uses: Vec<Slot>,
     pub records: Vec<UseRecord>,

@@ -8,7 +8,7 @@ mod copies;
 mod finish;
 mod merge;
 
-use std::sync::Arc;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -62,7 +62,7 @@ pub struct Editor<'a> {
     graph: &'a Graph,
     edit: RangeEdit,
     remainder: Remainder,
-    parent: Arc<Interval>,
+    parent: Rc<Interval>,
     /// Each product, with its range so far.
     products: Vec<(VirtReg, LiveRange)>,
     stretches: Vec<Stretch>,
