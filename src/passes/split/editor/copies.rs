@@ -58,7 +58,7 @@ impl Editor<'_> {
         }
         let (target, opcode) = (function.target, rules::allocation(function).split_copy_opcode(function, from));
         let mut first = None;
-        for sub in covering_indexes(function, from, lanes).unwrap_or_else(|| vec![SubReg::NONE]) {
+        for &sub in covering_indexes(function, from, lanes).as_deref().unwrap_or(&[SubReg::NONE]) {
             let flag = if first.is_none() { RegFlags::UNDEF } else { RegFlags::INTERNAL };
             let def = RegOperand::def(into).with_sub(sub).with_flag(flag, sub.is_some());
             let mut copy = Instr::build(target, opcode, [def.into(), RegOperand::read(from).with_sub(sub).into()]);
