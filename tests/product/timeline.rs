@@ -1,7 +1,6 @@
 //! The cursor restores state exactly, and a run that goes wrong still leaves a timeline.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -36,7 +35,7 @@ fn inputs() -> Vec<regscope::mir::Function> {
 }
 
 /// Each timeline with the picture of every event, taken on the way back from the end that the passes left.
-static RECORDED: LazyLock<Vec<(Timeline, Vec<String>)>> = LazyLock::new(|| {
+fn recorded() -> Vec<(Timeline, Vec<String>)> {
     let record = |function| {
         let passes = default_passes(&function);
         let mut timeline = passes::run(function, &passes, &Plan::default());
@@ -47,14 +46,16 @@ static RECORDED: LazyLock<Vec<(Timeline, Vec<String>)>> = LazyLock::new(|| {
         (timeline, pictures)
     };
     inputs().into_iter().map(record).collect()
-});
+}
+
+thread_local!(static RECORDED: Vec<(Timeline, Vec<String>)> = recorded());
 
 proptest! {
     #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn going_forward_and_back_restores_the_state(input: prop::sample::Index, start: prop::sample::Index, count in 1..400u32) {
-        let mut timeline = input.get(&RECORDED).0.clone();
+        let mut timeline = RECORDED.with(|all| input.get(all).0.clone());
         let start = EventId(start.index(timeline.events().len()) as u32);
         timeline.goto(start);
         let before = picture(timeline.state());
@@ -64,8 +65,7 @@ proptest! {
 
     #[test]
     fn goto_gives_one_state_from_either_side(input: prop::sample::Index, stops: [prop::sample::Index; 6]) {
-        let (timeline, pictures) = input.get(&RECORDED);
-        let mut timeline = timeline.clone();
+        let (mut timeline, pictures) = RECORDED.with(|all| input.get(all).clone());
         for stop in stops.map(|stop| stop.index(pictures.len())) {
             timeline.goto(EventId(stop as u32));
             prop_assert_eq!(&picture(timeline.state()), &pictures[stop]);
@@ -75,7 +75,7 @@ proptest! {
 
 #[test]
 fn event_zero_is_the_input() {
-    for (function, (_, pictures)) in inputs().into_iter().zip(RECORDED.iter()) {
+    for (function, (_, pictures)) in inputs().into_iter().zip(recorded()) {
         assert_eq!(picture(&State::new(function)), pictures[0]);
     }
 }
