@@ -2,7 +2,6 @@
 
 use super::UseLists;
 use crate::mir::{Function, Inst, Instr, Reg, VirtReg};
-use crate::target::Opcode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hop {
@@ -69,10 +68,5 @@ impl Chain {
 }
 
 fn copied_reg(instr: &Instr) -> Option<Reg> {
-    let index = match instr.opcode {
-        Opcode::COPY => 1,
-        Opcode::SUBREG_TO_REG => 2,
-        _ => return None,
-    };
-    Some(instr.reg_at(index)?.reg)
+    Some(instr.reg(instr.copied_index()?).reg)
 }

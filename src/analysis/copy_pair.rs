@@ -1,7 +1,7 @@
 //! The two registers of a copy, and how they would lie in one.
 
 use crate::mir::{Function, Instr, Operand, Reg, VirtReg};
-use crate::target::{Opcode, PhysReg, RegClass, SubReg, Target};
+use crate::target::{PhysReg, RegClass, SubReg, Target};
 
 /// A register, or a part of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,15 +19,14 @@ pub struct Move {
 
 impl Move {
     pub fn of(target: &Target, instr: &Instr) -> Option<Self> {
-        let (from, index) = match instr.opcode {
-            Opcode::COPY => (instr.reg_at(1)?, SubReg::NONE),
-            Opcode::SUBREG_TO_REG => match *instr.operands.get(3)? {
-                Operand::SubRegIndex(index) => (instr.reg_at(2)?, index),
-                Operand::Imm(index) => (instr.reg_at(2)?, SubReg(index.try_into().ok()?)),
-                _ => return None,
-            },
+        let source = instr.copied_index()?;
+        let index = match instr.operands.get(source + 1) {
+            _ if instr.is_copy() => SubReg::NONE,
+            Some(&Operand::SubRegIndex(index)) => index,
+            Some(&Operand::Imm(index)) => SubReg(index.try_into().ok()?),
             _ => return None,
         };
+        let from = instr.reg(source);
         let to = instr.reg_at(0)?;
         let to = Part { reg: to.reg, sub: target.compose(to.sub, index) };
         Some(Self { from: Part { reg: from.reg, sub: from.sub }, to })

@@ -7,12 +7,11 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::{Slot, SlotNumber};
-use crate::mir::{Block, Function, Inst};
+use crate::mir::{Block, Function, Inst, SLOT_SPACING};
 
 /// A slot's key is the original entry at or above it, then a fraction of the way to the next, then B, e, r or d.
 const FRACTION_BITS: u32 = 40;
 const ORIGINAL_SHIFT: u32 = FRACTION_BITS + 2;
-const SPACING: u32 = 16;
 
 /// Where a new instruction's entry goes among the empty entries between its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,9 +106,9 @@ impl Slots {
         let Some((mut number, &above)) = self.entries.last().map(|last| last.number).zip(self.owners.last()) else {
             return self.push(block, inst, 0);
         };
-        let wanted = given.filter(|&given| given > number).unwrap_or(number + SPACING);
-        while number + SPACING < wanted {
-            number += SPACING;
+        let wanted = given.filter(|&given| given > number).unwrap_or(number + SLOT_SPACING);
+        while number + SLOT_SPACING < wanted {
+            number += SLOT_SPACING;
             self.push(above, None, number);
         }
         self.push(block, inst, wanted)
@@ -268,14 +267,14 @@ impl Slots {
         let slot = self.next_entry(after);
 
         let offset = ((high - low) / 2) & !3;
-        let (mut entry, mut number) = (slot, low + if offset == 0 { SPACING / 2 } else { offset });
+        let (mut entry, mut number) = (slot, low + if offset == 0 { SLOT_SPACING / 2 } else { offset });
         loop {
             apply(self, SlotChange::Number { entry, number });
             let next = self.next_entry(entry);
             if next == entry || self.number(next).0 > number {
                 return slot;
             }
-            (entry, number) = (next, number + SPACING / 2);
+            (entry, number) = (next, number + SLOT_SPACING / 2);
         }
     }
 
@@ -283,10 +282,10 @@ impl Slots {
     pub fn respacing(&self) -> Vec<SlotChange> {
         let last = self.entries.len().saturating_sub(1) as u32;
         // Gaps between given numbers are filled, so none is wider than the spacing.
-        if self.inserted.is_empty() && self.entries.last().is_none_or(|end| end.number == last * SPACING) {
+        if self.inserted.is_empty() && self.entries.last().is_none_or(|end| end.number == last * SLOT_SPACING) {
             return Vec::new();
         }
-        let numbers = (0..).map(|position| position * SPACING);
+        let numbers = (0..).map(|position| position * SLOT_SPACING);
         let entries = self.entries.first().into_iter().flat_map(|first| self.entries_from(first.slot)).zip(numbers);
         entries
             .filter(|&(entry, number)| self.number(entry).0 != number)

@@ -49,7 +49,7 @@ fn shape_fault(instr: &Instr) -> Option<String> {
             "%result = INSERT_SUBREG %whole, %part, %subreg.INDEX",
         ),
         Opcode::SUBREG_TO_REG => (
-            matches!(operands, [def, Operand::Imm(_), part, index] if is_def(def) && is_use(part) && is_index(index)),
+            matches!(operands, [def, Operand::Imm(_), part, index] | [def, part, index] if is_def(def) && is_use(part) && is_index(index)),
             "%result = SUBREG_TO_REG 0, %part, %subreg.INDEX",
         ),
         Opcode::EXTRACT_SUBREG => (

@@ -61,6 +61,10 @@ impl Check {
                 .collect()
         };
         print(&lines.join("\n"))?;
+        // A build that names the wrong file must not pass.
+        if ok + wrong == 0 && unknown > 0 {
+            return Err("no function could be checked".into());
+        }
         Ok(u8::from(wrong > 0).into())
     }
 }

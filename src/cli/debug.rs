@@ -10,7 +10,7 @@ use clap::{ArgMatches, Args};
 
 use super::whole_file::{PassArguments, Selection};
 use super::{LlcArguments, print, tell};
-use crate::debugger::input::{self, OpenOptions};
+use crate::debugger::input::{self, OpenOptions, Peeked};
 use crate::debugger::text::{counted, json_line, script_lines};
 use crate::debugger::{EXAMPLE, MAX_LINE, Output, Replay, Request, Result, Session, files, line_too_long};
 use crate::ui::{self, Panes};
@@ -36,7 +36,8 @@ pub(super) struct Capture {
 
 impl Capture {
     pub fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
-        let mut session = Session::new(input::capture(&self.command)?, self.driving.options()?)?;
+        let options = self.driving.options()?;
+        let mut session = Session::new(input::capture(&self.command, &options)?, options)?;
         self.command.iter().for_each(|word| session.add_input(word.as_ref()));
         self.driving.drive(session, matches, false)
     }
@@ -72,7 +73,7 @@ impl Open {
     pub fn run(self, matches: &ArgMatches) -> Result<ExitCode> {
         let options = self.llc.added_to(self.driving.options()?);
         let session = match &self.file {
-            Some(path) => Session::open(path, options)?,
+            Some(path) => Session::of_file(Peeked::at(path)?.fitting(&options)?, options)?,
             None => Session::from_mir(EXAMPLE.0, EXAMPLE.1, options)?,
         };
         self.driving.drive(session, matches, self.file.is_none())
@@ -184,6 +185,7 @@ impl Driver<'_> {
             Ok(output) => self.request = output.request.unwrap_or(self.request),
             Err(error) => self.status = self.status.max(error.exit_status()),
         }
+        self.status = self.status.max(self.session.has_failed_delegate().into());
         if !is_read || (self.is_batch && self.status != 0) {
             self.request = Request::Quit;
         }

@@ -1,6 +1,7 @@
 //! The tools that go through every function of a file, on all cores.
 
 use std::cmp::Reverse;
+use std::ffi::OsString;
 use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -11,14 +12,15 @@ use rayon::prelude::*;
 
 use super::{TargetArguments, print, tell};
 use crate::analysis::print_intervals;
-use crate::check::{invalidity, run_if_valid};
+use crate::check::invalidity;
 use crate::debugger::explain::report::{FunctionReport, Report};
-use crate::debugger::input::{self, OpenOptions, Peeked, run_line_passes};
+use crate::debugger::input::{self, OpenOptions, Peeked, record, run_line_passes};
 use crate::debugger::text::{counted, find_function, harmless, json_line};
 use crate::debugger::{CommandError, Result, files};
+use crate::llvm::debug_info;
 use crate::mir::{Function, Module};
 use crate::passes::{self, Pass};
-use crate::timeline::{Plan, Timeline};
+use crate::timeline::Timeline;
 
 /// How many functions' errors are shown.
 const SHOWN_ERRORS: usize = 10;
@@ -98,11 +100,6 @@ impl PassArguments {
     }
 }
 
-fn record(function: Function, chosen: Option<&[Pass]>) -> Timeline {
-    let passes = chosen.map_or_else(|| passes::default_passes(&function), <[Pass]>::to_vec);
-    run_if_valid(function, &passes, &Plan::default())
-}
-
 /// Runs the passes to their end, which must not be a failure.
 fn allocate(function: Function, chosen: Option<&[Pass]>) -> Result<Timeline> {
     let timeline = record(function, chosen);
@@ -177,8 +174,9 @@ impl Intervals {
 
 #[derive(Args)]
 pub(super) struct Ranking {
-    /// MIR or LLVM IR, or - for standard input
-    file: PathBuf,
+    /// MIR or LLVM IR, or - for standard input. Without it, a compiler's command follows `--`
+    #[arg(required_unless_present = "llc_flags")]
+    file: Option<PathBuf>,
     /// Show only the costliest N functions
     #[arg(long, value_name = "N")]
     top: Option<usize>,
@@ -197,12 +195,24 @@ impl Ranking {
     pub fn run(self) -> Result<()> {
         let options =
             self.llc.added_to(OpenOptions { target: self.selection.target.options(), ..OpenOptions::default() });
-        let input = ManuallyDrop::new(input::open(Peeked::at(&self.file)?, &options)?);
-        let module =
-            input.module().ok_or("a report needs MIR or IR; open this file, and ask `spills` in a function")?;
-        let passes = self.passes.for_module(module)?;
-        let reports =
-            self.selection.map(module, |function| Ok(FunctionReport::of(&record(function, passes.as_deref()))))?;
+        let input = ManuallyDrop::new(match &self.file {
+            Some(file) => input::open(Peeked::at(file)?.fitting(&options)?, &options)?,
+            None => input::capture(&options.llc_flags.iter().map(OsString::from).collect::<Vec<_>>(), &options)?,
+        });
+        let (names, modules) = (input.functions(), input.modules()?);
+        if modules.is_empty() {
+            return Err("a report needs MIR or IR; open this file, and ask `spills` in a function".into());
+        }
+        let function = self.selection.function.as_ref().map(|name| find_function(names, name)).transpose()?;
+        let selection = Selection { function: function.map(|index| names[index].clone()), ..self.selection };
+        let mut reports = Vec::new();
+        for module in modules.iter().filter(|module| function.is_none_or(|it| module.find(&names[it]).is_some())) {
+            let passes = self.passes.for_module(module)?;
+            reports.extend(selection.map(module, |function| {
+                let variables = debug_info::variables(module, &function);
+                Ok(FunctionReport::of(&record(function, passes.as_deref()), &variables))
+            })?);
+        }
         let mut report = Report::ranked(reports);
         let failures = report.0.iter().filter(|function| function.failure.is_some()).count();
         report.0.truncate(self.top.unwrap_or(usize::MAX));

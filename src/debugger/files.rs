@@ -13,6 +13,8 @@ const MAX_SIZE: u64 = 1 << 31;
 
 const SESSION_MARK_REACH: usize = 64;
 
+const SOURCE_EXTENSIONS: [&str; 8] = ["c", "cc", "cpp", "cxx", "cl", "hip", "m", "rs"];
+
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -55,7 +57,19 @@ pub fn read_module(path: &Path, options: &LoadOptions) -> Result<Module> {
     if path.extension().is_some_and(|extension| extension == "ll" || extension == "bc") {
         return Err(format!("{} is IR, and this needs MIR, as from `llc -stop-before=greedy`", path.display()).into());
     }
-    Ok(Module::parse(&name_of(path), read_text(path)?, options)?)
+    parse_module(path, read_text(path)?, options)
+}
+
+pub(super) fn parse_module(path: &Path, text: String, options: &LoadOptions) -> Result<Module> {
+    let name = name_of(path);
+    if has_session_mark(text.as_bytes()) {
+        return Err(format!("{name} is a session, and this needs MIR; `regscope {name}` opens it").into());
+    }
+    let is_source = path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|it| extension == *it));
+    Module::parse(&name, text, options).map_err(|error| match is_source {
+        true => format!("{name} is source code; give its compiler's command to `regscope capture --`").into(),
+        false => error.into(),
+    })
 }
 
 /// Whether an input is the ordinary file at an output's path, by whatever name.

@@ -111,7 +111,11 @@ pub struct Session {
 impl Session {
     /// Opens MIR, IR, a log or a session file.
     pub fn open(path: &Path, options: OpenOptions) -> Result<Self> {
-        let file = Peeked::at(path)?;
+        Self::of_file(Peeked::at(path)?, options)
+    }
+
+    pub(crate) fn of_file(file: Peeked, options: OpenOptions) -> Result<Self> {
+        let path = file.path;
         let mut session = match is_session(&file.head) {
             true => Self::from_session_file(&file.name.clone(), &file.into_bytes()?, options)?,
             false => Self::new(input::open(file, &options)?, options)?,
@@ -360,6 +364,10 @@ impl Session {
         attached.map(|watcher| watcher.listener(cursor)).chain(edits.iter().rev().map(edit)).collect()
     }
 
+    pub(crate) fn has_failed_delegate(&self) -> bool {
+        self.branch().watchers.iter().any(|watcher| watcher.has_failed())
+    }
+
     #[doc(hidden)]
     pub fn uses(&self) -> &UseLists {
         self.derived.uses.get_or_init(|| UseLists::compute(&self.state().function))
@@ -392,9 +400,11 @@ impl Session {
         let (mut is_code_changed, mut is_flow_changed) = (false, false);
         for change in (event.min(cursor).0 + 1..=event.max(cursor).0).flat_map(|id| timeline.changes(EventId(id))) {
             match change {
-                Change::NewBlock(..) | Change::Block(..) | Change::Layout(_) | Change::Whole(_) => {
-                    is_flow_changed = true
-                }
+                Change::NewBlock(..)
+                | Change::Block(..)
+                | Change::Predecessor(..)
+                | Change::Layout(_)
+                | Change::Whole(_) => is_flow_changed = true,
                 Change::Allocation(..) | Change::Interval(..) | Change::Slots(_) => continue,
                 _ => {}
             }

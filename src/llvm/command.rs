@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::CompileError;
+use super::program::{MODELLED_VERSION, version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Compiler {
@@ -28,13 +29,13 @@ impl Compiler {
         })
     }
 
-    /// The options that name a file to write, with a value that is joined to them or comes next.
+    /// The options that name a file to write or a style for messages, with a value that is joined to them or comes next.
     fn outputs(self) -> &'static [&'static str] {
         match self {
             Self::Clang => {
                 &["-o", "--output", "-MF", "-MJ", "-MT", "-MQ", "--serialize-diagnostics", "-serialize-diagnostics"]
             }
-            Self::Rustc => &["-o", "--out-dir", "-Cincremental", "--print"],
+            Self::Rustc => &["-o", "--out-dir", "-Cincremental", "--print", "--color", "--error-format", "--json"],
             Self::Llc => &[
                 "-o",
                 "--o",
@@ -148,6 +149,17 @@ impl CompilerCommand {
         }
     }
 
+    /// A warning, if the compiler has another LLVM than the one that regscope models.
+    pub(super) fn version_note(&self) -> Option<String> {
+        let mut asking = Command::new(&self.program);
+        if self.compiler == Compiler::Rustc {
+            let toolchain = self.arguments.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"));
+            asking.args(toolchain).arg("--verbose");
+        }
+        let own = version(&mut asking).filter(|&own| own != MODELLED_VERSION)?;
+        Some(format!("{} has LLVM {own} and regscope models LLVM {MODELLED_VERSION}, so they may differ", self.name()))
+    }
+
     /// The command with these options for LLVM, and with everything that it writes going into `folder`.
     pub(super) fn with(&self, llvm_options: &[String], folder: &Path) -> Command {
         let mut command = Command::new(&self.program);
@@ -158,7 +170,9 @@ impl CompilerCommand {
         match self.compiler {
             Compiler::Clang => {
                 command.args(llvm_options.iter().flat_map(|option| ["-mllvm", option]));
-                command.args(["-S", "-Qunused-arguments", "-fno-crash-diagnostics", "-o"]).arg(output);
+                command
+                    .args(["-S", "-Qunused-arguments", "-fno-crash-diagnostics", "-fno-color-diagnostics", "-o"])
+                    .arg(output);
             }
             // Its temporary files are the only place where each codegen unit can be had as it is.
             Compiler::Rustc => {
@@ -205,14 +219,16 @@ mod tests {
     fn everything_that_clang_writes_goes_to_the_folder() {
         assert_eq!(
             rewritten("ccache clang-22 -O2 -MD -MF a.d -MT a.o -mllvm -opt-x -c a.c -oa.o -save-temps=cwd"),
-            "-O2 -mllvm -opt-x -c a.c -mllvm -x -S -Qunused-arguments -fno-crash-diagnostics -o T/output"
+            "-O2 -mllvm -opt-x -c a.c -mllvm -x -S -Qunused-arguments -fno-crash-diagnostics -fno-color-diagnostics -o T/output"
         );
     }
 
     #[test]
     fn everything_that_rustc_writes_goes_to_the_folder() {
         assert_eq!(
-            rewritten("rustc a.rs --emit dep-info=a.d,link -C incremental=inc --out-dir deps -C opt-level=3"),
+            rewritten(
+                "rustc a.rs --color always --emit dep-info=a.d,link -C incremental=inc --out-dir deps -C opt-level=3"
+            ),
             "a.rs --emit=dep-info,link -Copt-level=3 -Cllvm-args=-x -Csave-temps --out-dir T -Cincremental=T/incremental"
         );
     }

@@ -14,14 +14,13 @@ use super::ir::IrFile;
 use super::listing::Listing;
 use super::program::{Finished, run, scratch_folder};
 use super::{CompileError, CompilerCommand};
-use crate::mir::{LoadOptions, Module, UnknownKind};
+use crate::mir::{DUMP_END, LoadOptions, Module, UnknownKind};
 use crate::passes::Pass;
 use crate::rules;
 
 type Result<T> = std::result::Result<T, CompileError>;
 
 const DUMP_MARK: &str = "# *** IR Dump ";
-const DUMP_END: &str = "# End machine code for function ";
 
 /// All that the compiler said about one function. It is plain text, so that a session file can hold it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,7 +60,7 @@ impl Compile {
         let modules = stop_before(&command, &Stop::FIRST_GREEDY)?;
         let mut seen = rustc_hash::FxHashSet::default();
         let names = modules.iter().flat_map(|module| (0..module.len()).map(|index| module.name(index)));
-        let functions = names.filter(|&name| seen.insert(name)).map(String::from).collect();
+        let functions = names.filter(|&name| !name.is_empty() && seen.insert(name)).map(String::from).collect();
         Ok(Self { origin: Origin::Command(command), functions, before_greedy: modules.into() })
     }
 
@@ -78,6 +77,11 @@ impl Compile {
 
     pub fn functions(&self) -> &[String] {
         &self.functions
+    }
+
+    /// Whether functions are compiled one at a time, since the whole would take long.
+    pub fn is_piecemeal(&self) -> bool {
+        matches!(&self.origin, Origin::Ir(file) if file.is_piecemeal())
     }
 
     /// All functions as they stand before the first greedy run, in a module for each codegen unit.
@@ -99,6 +103,7 @@ impl Compile {
         if let Origin::Ir(file) = &self.origin {
             captured.notes.splice(..0, file.notes.iter().cloned());
         }
+        captured.notes.extend(self.command().version_note());
         Ok(captured)
     }
 
@@ -201,7 +206,11 @@ fn capture(command: &CompilerCommand, before_greedy: &[Module], functions: &[&st
 }
 
 fn print(command: &CompilerCommand, units: &[Module], functions: &[&str], options: [&str; 2]) -> Result<Finished> {
-    let options = [options[0].into(), options[1].into(), format!("-filter-print-funcs={}", functions.join(","))];
+    let filter = functions
+        .iter()
+        .all(|name| !name.contains(','))
+        .then(|| format!("-filter-print-funcs={}", functions.join(",")));
+    let options: Vec<String> = options.into_iter().map(String::from).chain(filter).collect();
     let folder = scratch_folder()?;
     let mut command = command.with(&options, folder.path());
     // Codegen units that are compiled at once would mix their dumps. A jobserver without tokens makes them take turns.

@@ -74,6 +74,13 @@ pub struct Variable {
     pub regs: Vec<VirtReg>,
 }
 
+impl fmt::Display for Variable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "`{}`", self.name)?;
+        self.declared.iter().try_for_each(|place| write!(out, " ({place})"))
+    }
+}
+
 /// The variables that the function's debug instructions name. Ask of the earliest state there is: later
 /// passes rename registers, and allocation takes debug instructions out of the code.
 pub fn variables(module: &Module, function: &Function) -> Vec<Variable> {

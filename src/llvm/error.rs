@@ -18,7 +18,10 @@ pub enum CompileError {
     Io { action: String, cause: io::Error },
     #[error("{program} failed ({status}):\n{words}")]
     Failed { program: String, status: String, words: String },
-    #[error("{0} generated no machine code; with link-time optimisation, registers are allocated by the linker")]
+    #[error(
+        "{0} generated no machine code: the file defines no function, an option such as -E or -emit-llvm stops it \
+         early, or link-time optimisation leaves the registers to the linker"
+    )]
     NoCode(String),
     #[error(
         "{compiler} did not run the greedy allocator on `{function}`; it does not at -O0, or under another `-regalloc`"

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::program::{beside, find_llc, run, scratch_folder};
 use super::{CompileError, CompilerCommand};
+use crate::mir::defined_name;
 
 const BITCODE_MARKS: [&[u8]; 2] = [b"BC\xC0\xDE", b"\xDE\xC0\x17\x0B"];
 
@@ -68,6 +69,10 @@ impl IrFile {
         CompilerCommand::llc(&self.llc, &self.flags, &self.path)
     }
 
+    pub fn is_piecemeal(&self) -> bool {
+        self.extractor.is_some()
+    }
+
     /// A command that compiles only this function, if that is worth while.
     pub fn command_for(&self, function: &str) -> Result<Option<CompilerCommand>, CompileError> {
         let Some(extractor) = &self.extractor else { return Ok(None) };
@@ -102,8 +107,10 @@ fn overrides(given: &[String], flag: &str) -> bool {
 
 fn defined_functions(module: &str) -> impl Iterator<Item = String> {
     let definitions = module.lines().filter_map(|line| line.trim_start().strip_prefix("define "));
-    definitions.filter(|rest| !rest.starts_with("available_externally ")).filter_map(|rest| {
-        let name = rest.split_once('@')?.1;
-        Some(name.strip_prefix('"').map_or(name.split('(').next(), |quoted| quoted.split('"').next())?.into())
-    })
+    // A function that has only a number cannot be asked for.
+    let is_unnamed =
+        |rest: &str| rest.split_once('@').is_some_and(|(_, name)| name.starts_with(|it: char| it.is_ascii_digit()));
+    definitions
+        .filter(move |rest| !rest.starts_with("available_externally ") && !is_unnamed(rest))
+        .filter_map(defined_name)
 }

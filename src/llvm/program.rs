@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::CompileError;
 
 /// The version whose decisions regscope makes.
-const MODELLED_VERSION: u32 = 22;
+pub const MODELLED_VERSION: u32 = 22;
 
 /// How many lines of a program's complaint are shown.
 const COMPLAINT_LINES: usize = 30;
@@ -64,7 +64,7 @@ pub fn find_llc() -> Result<PathBuf, CompileError> {
     let path = env::var_os("PATH").unwrap_or_default();
     let mut newest: Option<(u32, PathBuf)> = None;
     for llc in env::split_paths(&path).filter(|folder| folder.is_absolute()).flat_map(in_folder) {
-        match version(&llc) {
+        match version(&mut Command::new(&llc)) {
             Some(MODELLED_VERSION) => return Ok(llc),
             Some(version) if newest.as_ref().is_none_or(|(best, _)| version > *best) => newest = Some((version, llc)),
             _ => {}
@@ -79,9 +79,11 @@ fn is_named_llc(path: &Path) -> bool {
         .is_some_and(|suffix| suffix.is_empty() || suffix.strip_prefix('-').is_some_and(|it| it.parse::<u32>().is_ok()))
 }
 
-fn version(llc: &Path) -> Option<u32> {
-    let answer = run(Command::new(llc).arg("--version")).ok()?.stdout;
-    answer.split_once("LLVM version ")?.1.split('.').next()?.parse().ok()
+/// The major version of the LLVM within a compiler.
+pub fn version(compiler: &mut Command) -> Option<u32> {
+    let answer = run(compiler.arg("--version")).ok()?.stdout;
+    let (_, number) = answer.split_once("LLVM version").or_else(|| answer.split_once("clang version"))?;
+    number.trim_start_matches([':', ' ']).split('.').next()?.parse().ok()
 }
 
 /// Another tool of the same LLVM: `llvm-dis-22` for `llc-22`.

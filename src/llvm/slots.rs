@@ -7,10 +7,8 @@
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::mir::{Block, Function, GivenSlots, Inst, Operand};
+use crate::mir::{Block, Function, GivenSlots, Inst, Operand, SLOT_SPACING};
 use crate::target::Opcode;
-
-const SPACING: u32 = 16;
 
 /// The spacing that LLVM gives entries when it has to make room.
 const CROWDED_SPACING: u32 = 8;
@@ -46,7 +44,7 @@ pub fn recover(function: &Function, before: &Function, after: Option<&Function>)
             Entry::Start(block) => slots.blocks[block] = number,
             Entry::Inst(inst) => slots.insts[inst] = number,
         }
-        slots.end = number + SPACING;
+        slots.end = number + SLOT_SPACING;
     }
     Some(slots)
 }
@@ -78,7 +76,8 @@ fn numbers_afterwards(before: &Function, after: &Function) -> Option<Vec<Option<
 
 fn spaced_evenly(numbers: &[u32], later: &[Option<u32>]) -> Vec<u32> {
     // The fewest and the most entries that the step to each number can stand for.
-    let step = |&[from, to]: &[u32; 2]| (1 + (to - 1) / SPACING - from / SPACING, (to - from) / CROWDED_SPACING);
+    let step =
+        |&[from, to]: &[u32; 2]| (1 + (to - 1) / SLOT_SPACING - from / SLOT_SPACING, (to - from) / CROWDED_SPACING);
     let steps: Vec<(u32, u32)> = [(0, 0)].into_iter().chain(numbers.array_windows().map(step)).collect();
     let add = |total: &mut u32, &(fewest, _): &(u32, u32)| {
         *total += fewest;
@@ -89,13 +88,13 @@ fn spaced_evenly(numbers: &[u32], later: &[Option<u32>]) -> Vec<u32> {
     // No more entries can be hidden above one than any later number leaves room for.
     let mut room = vec![None; numbers.len() + 1];
     for index in (0..least.len().min(later.len())).rev() {
-        let own = later[index].and_then(|number| (number / SPACING).checked_sub(least[index]));
+        let own = later[index].and_then(|number| (number / SLOT_SPACING).checked_sub(least[index]));
         room[index] = own.into_iter().chain(room[index + 1]).min();
     }
     let mut hidden = 0;
     let place = |((&(fewest, most), least), room): ((&(u32, u32), u32), Option<u32>)| {
         hidden = room.unwrap_or(hidden).clamp(hidden, hidden + most.saturating_sub(fewest));
-        (least + hidden) * SPACING
+        (least + hidden) * SLOT_SPACING
     };
     steps.iter().zip(least).zip(room).map(place).collect()
 }

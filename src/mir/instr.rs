@@ -139,9 +139,21 @@ impl Instr {
     }
 
     pub fn is_copy_like(&self) -> bool {
-        self.is_copy()
-            || (self.opcode == Opcode::SUBREG_TO_REG
-                && matches!(self.operands[..], [Operand::Reg(_), _, Operand::Reg(_), _, ..]))
+        self.copied_index().is_some()
+    }
+
+    /// Where the source of a COPY or a SUBREG_TO_REG is. Until LLVM 23, the latter has an immediate before it.
+    pub fn copied_index(&self) -> Option<usize> {
+        match (self.opcode, &self.operands[..]) {
+            (Opcode::COPY, [Operand::Reg(_), Operand::Reg(_), ..]) => Some(1),
+            (Opcode::SUBREG_TO_REG, [Operand::Reg(_), Operand::Reg(_), _, ..]) => Some(1),
+            (Opcode::SUBREG_TO_REG, [Operand::Reg(_), _, Operand::Reg(_), _, ..]) => Some(2),
+            _ => None,
+        }
+    }
+
+    pub fn kills(&self, reg: Reg) -> bool {
+        self.regs().any(|(_, operand)| operand.reg == reg && operand.is_kill())
     }
 
     pub fn is_full_copy(&self) -> bool {

@@ -24,7 +24,7 @@ pub use inline_asm::{AsmEffects, AsmGroup};
 pub use instr::{Inst, Instr, InstrFlags, MemoryFlags, MemoryOperand};
 pub use operand::{Mask, Operand, RegFlags, RegOperand, Verbatim};
 pub use print::Show;
-pub use read::{LoadOptions, Module, ReadError, RunLine};
+pub use read::{DUMP_END, DUMP_START, LoadOptions, Module, ReadError, RunLine, SLOT_SPACING, defined_name};
 pub use register::{Reg, RegKind, VirtReg, VirtRegData, VirtRegName};
 pub use text::{Text, Texts, is_harmful};
 pub use unknown::{UnknownFact, UnknownKind};

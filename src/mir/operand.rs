@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 
 use super::{Block, Reg, StackSlot, Text, VirtReg};
-use crate::target::{PhysReg, RegMask, SubReg};
+use crate::target::{PhysReg, RegMask, SubReg, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
@@ -80,6 +80,14 @@ impl RegOperand {
 
     pub fn with_sub(self, sub: SubReg) -> Self {
         Self { sub, ..self }
+    }
+
+    /// The same operand, once the register that it names is `whole`.
+    pub fn in_physical(mut self, target: &Target, whole: PhysReg) -> Self {
+        if self.is_def() && self.sub.is_some() {
+            self.flags.remove(RegFlags::UNDEF);
+        }
+        Self { reg: target.sub_reg(whole, self.sub).map_or(Reg::None, Reg::Phys), sub: SubReg::NONE, ..self }
     }
 
     pub fn with_flag(mut self, flag: RegFlags, on: bool) -> Self {

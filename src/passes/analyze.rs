@@ -34,6 +34,13 @@ pub fn ensure_liveness(rec: &mut Recorder) {
     rec.end(scope);
 }
 
+/// The passes before the coalescer go by kill flags, and keep no slots or intervals up to date.
+pub fn drop_liveness(rec: &mut Recorder) {
+    if rec.has_liveness() {
+        rec.set_liveness(Liveness::default());
+    }
+}
+
 /// Recorded changes to intervals. Keep one for a whole pass.
 #[derive(Default)]
 pub struct Intervals {

@@ -25,6 +25,8 @@ pub enum Change {
     /// Shows the newest block at this position of the layout, or hides it.
     NewBlock(Block, u32),
     Block(Block, Box<BlockData>),
+    /// Puts a predecessor at this place of the list or, with none, takes it out. A block can have thousands.
+    Predecessor(Block, u32, Option<Block>),
     BlockLiveIns(Block, Vec<(PhysReg, LaneMask)>),
     Layout(Vec<Block>),
     JumpTable(u32, Vec<Block>),
@@ -69,6 +71,13 @@ impl Change {
                 }
             }
             Self::Block(block, data) => swap(&mut function.blocks[*block], data),
+            Self::Predecessor(block, index, other) => {
+                let (list, index) = (&mut function.blocks[*block].predecessors, *index as usize);
+                match other.take() {
+                    Some(other) => list.insert(index, other),
+                    None => *other = Some(list.remove(index)),
+                }
+            }
             Self::BlockLiveIns(block, live_ins) => swap(&mut function.blocks[*block].live_ins, live_ins),
             Self::Layout(layout) => swap(&mut function.layout, layout),
             Self::JumpTable(index, blocks) => swap(&mut function.jump_tables[*index as usize], blocks),

@@ -135,6 +135,24 @@ impl Recorder {
         self.edit_operand(inst, index, |operand| operand.flags.set(flag, on));
     }
 
+    /// Flags the first read of a register as its last use, or takes the flag off every read.
+    pub fn set_killed(&mut self, inst: Inst, reg: Reg, mut killed: bool) {
+        for index in 0..self.function[inst].operands.len() {
+            if self.function[inst].reg_at(index).is_some_and(|it| it.reg == reg && it.is_use() && !it.is_undef()) {
+                self.set_flag(inst, index, RegFlags::KILL, std::mem::take(&mut killed));
+            }
+        }
+    }
+
+    /// Renames every mention of a register, in debug instructions too.
+    pub fn rename(&mut self, old: VirtReg, new: VirtReg) {
+        let mut operands = self.operands_of(old);
+        operands.extend(self.uses.debug_uses(old));
+        for operand in operands {
+            self.set_reg(operand.inst, operand.index(), new);
+        }
+    }
+
     /// Moves an operand to the end of its use list that a new one would join, without changing it.
     pub fn rejoin(&mut self, inst: Inst, index: usize) {
         let instr = &self.state.function[inst];
@@ -237,6 +255,16 @@ impl Recorder {
         let mut data = self.function[block].clone();
         edit(&mut data);
         self.apply(Change::Block(block, Box::new(data)));
+    }
+
+    pub fn add_predecessor(&mut self, block: Block, new: Block) {
+        self.apply(Change::Predecessor(block, self.function[block].predecessors.len() as u32, Some(new)));
+    }
+
+    pub fn remove_predecessor(&mut self, block: Block, old: Block) {
+        while let Some(index) = self.function[block].predecessors.iter().position(|&other| other == old) {
+            self.apply(Change::Predecessor(block, index as u32, None));
+        }
     }
 
     /// Adds an ordinary stack object, and gives it the next number.

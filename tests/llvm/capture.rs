@@ -115,6 +115,7 @@ fn ir_opens_as_text_or_bitcode_and_its_session_replays_without_it() {
         fs::remove_file(path).unwrap();
         let replay = regscope(folder.path(), &["replay", "session.jsonl"]);
         assert!(replay.status.success(), "{}", printed(&replay));
+        fs::remove_file(folder.path().join("session.jsonl")).unwrap();
     }
 }
 
@@ -145,4 +146,37 @@ fn a_function_opens_though_llc_runs_out_of_registers() {
     let captured = Compile::of_ir("crowded.ll", ir.into(), None, &[]).unwrap().capture("f").unwrap();
     assert!(captured.failure.as_ref().unwrap().contains("more registers than available"));
     assert_eq!(compare(captured).summary(), "fails, as in llc");
+}
+
+#[test]
+fn functions_open_whatever_their_names() {
+    let definitions = [r#""gr\C3\B6\C3\9Fe""#, r#""\01plain""#, r#""a,b""#, "0", "1"]
+        .map(|name| format!("define i32 @{name}(i32 %a) {{\n  ret i32 %a\n}}\n"));
+    let compile = Compile::of_ir("names.ll", definitions.concat().into(), None, &[]).unwrap();
+    assert_eq!(compile.functions(), ["größe", "\u{1}plain", "a,b"]);
+    for name in compile.functions() {
+        assert_eq!(compare(compile.capture(name).unwrap()).summary(), "same as llc");
+    }
+}
+
+#[test]
+fn a_compile_is_ranked_with_its_variables_and_opens_at_its_costliest_function() {
+    let said = |arguments: &[&str]| {
+        printed(&regscope(".".as_ref(), &[arguments, &["--", "clang-22", "-O2", "-g", "-c", SAMPLE]].concat()))
+    };
+    let report: serde_json::Value = serde_json::from_str(&said(&["report", "--json", "--top", "1"])).unwrap();
+    assert!(said(&["capture", "--batch"]).starts_with(&format!("{} (", report["function"].as_str().unwrap())));
+    let named = report["registers"].as_array().unwrap().iter().find(|part| part["variables"].is_array()).unwrap();
+    let variable = named["variables"][0].as_str().unwrap();
+    assert!(variable.contains("(sample.c:") && said(&["capture", "--batch", "-e", "spills"]).contains(variable));
+    let story = said(&["capture", "--batch", "-e", &format!("why {}", named["name"].as_str().unwrap())]);
+    assert!(story.lines().next().unwrap().contains(variable), "{story}");
+}
+
+#[test]
+fn a_rust_program_opens_at_its_own_code() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("hello.rs"), "fn main() { println!(\"hello\"); }").unwrap();
+    let output = regscope(folder.path(), &["capture", "--batch", "--", "rustc", "-O", "hello.rs"]);
+    assert!(output.status.success() && printed(&output).contains("same as rustc"), "{}", printed(&output));
 }

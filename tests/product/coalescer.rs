@@ -218,3 +218,13 @@ fn a_register_is_not_inflated_past_those_that_have_a_low_byte() {
   RET 0";
     assert_eq!(code(&coalesce("i386-linux-gnu", body))[0], "%1:gr32_abcd = COPY $eax");
 }
+
+#[test]
+fn subreg_to_reg_is_joined_with_or_without_its_immediate() {
+    for operands in ["0, %0", "%0"] {
+        let body = format!(
+            "bb.0:\n%0:gr32 = MOV32ri 1\n%1:gr64 = SUBREG_TO_REG {operands}, %subreg.sub_32bit\n$rax = COPY %1\nRET 0, $rax"
+        );
+        assert_eq!(code(&checked(function(X86, &body), FROM_SSA))[0], "undef %1.sub_32bit:gr64 = MOV32ri 1");
+    }
+}

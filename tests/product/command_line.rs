@@ -225,7 +225,7 @@ fn a_killed_recording_replays_elsewhere_without_its_input() {
 #[test]
 fn an_escape_sequence_in_a_name_reaches_no_output() {
     let folder = Folder::new();
-    folder.write("odd.mir", &folder.read("mix.mir").replace("name:            mix", "name: \"mix\u{1b}[2J\u{9b}\""));
+    folder.write("odd.mir", &folder.read("mix.mir").replace("name:            mix", "name: \"mix\\e[2J\\x9b\""));
     for arguments in [
         "odd.mir --batch -e functions -e function",
         "odd.mir --batch --json -e functions",
@@ -300,4 +300,60 @@ fn invalid_mir_is_printed_with_a_note_and_refused_by_passes() {
     for errors in [printed.errors, refused.errors] {
         assert_holds(&errors, "%0 is read, but nothing defines it");
     }
+}
+
+#[test]
+fn a_slip_replaces_no_file() {
+    let folder = Folder::new();
+    folder.write("other.mir", regscope::debugger::EXAMPLE.1);
+    for (arguments, words) in [
+        ("--record other.mir --batch", "other.mir exists"),
+        ("mix.mir --batch -e 'save other.mir'", "other.mir exists"),
+        ("mix.mir --batch -e 'screenshot other.mir'", "ends in .svg or .txt"),
+        ("mix.mir --batch -e 'diff other.mir' -e 'write other.mir'", "other.mir is an input"),
+    ] {
+        assert_holds(&folder.run(arguments, 2).errors, words);
+        assert_eq!(folder.read("other.mir"), regscope::debugger::EXAMPLE.1);
+    }
+}
+
+#[test]
+fn an_input_or_option_that_does_not_fit_is_named() {
+    let folder = Folder::new();
+    folder.write("a.c", "int f(void) { return 1; }\n");
+    folder.run("mix.mir --batch --record session", 0);
+    for (arguments, words) in [
+        ("a.c --batch", "a.c is source code"),
+        ("report session", "session is a session"),
+        ("run session", "session is a session"),
+        ("session --batch --cpu znver4", "keeps its own target"),
+        ("mix.mir --batch -- -mcpu=znver4", "mix.mir is not IR"),
+        ("capture --triple aarch64 -- clang -O2 a.c", "the compiler chooses the target"),
+    ] {
+        assert_holds(&folder.run(arguments, 2).errors, words);
+    }
+}
+
+#[test]
+fn what_checked_nothing_does_not_pass() {
+    let folder = Folder::new();
+    folder.write("other.mir", &folder.read("mix.mir").replace("name:            mix", "name: other"));
+    assert_holds(&folder.run("check mix.mir other.mir", 2).errors, "no function could be checked");
+    folder.write("broken.rhai", "fn event(event) { throw \"no\" }\n");
+    assert_holds(&folder.run("mix.mir --batch -e 'attach broken.rhai' -e continue", 1).out, "detached");
+}
+
+#[test]
+fn a_slot_that_an_answer_names_can_be_asked_about() {
+    let folder = Folder::new();
+    let story = folder.run("mix.mir --batch -e 'why %13'", 0).out;
+    let (_, costliest) = story.split_once("The costliest is ").unwrap();
+    let slot = costliest.split(' ').nth(2).unwrap();
+    assert_holds(&folder.run(&format!("mix.mir --batch -e 'why {slot}'"), 0).out, "the final code has MOV64");
+}
+
+#[test]
+fn pressure_counts_what_a_call_preserves() {
+    let said = Folder::new().run("mix.mir --batch -e 'break greedy' -e continue -e pressure", 0).out;
+    assert_holds(&said, "across the call at 544r: 7 of the 6 it preserves, 1 too many");
 }

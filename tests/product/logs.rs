@@ -145,6 +145,13 @@ fn the_engine_agrees_with_the_log_until_the_log_is_changed() {
     assert!(difference.engine.unwrap().starts_with("assign %12 to $ebp"));
 }
 
+#[test]
+fn a_last_decision_that_only_the_engine_makes_is_a_difference() {
+    let (start, end) = (LOG.find("\tConsidering merging to GR32 with %30 in %27"), LOG.find("\tResult = %27 [528r"));
+    let (log, timeline) = read(&format!("{}{}", &LOG[..start.unwrap()], &LOG[end.unwrap()..])).unwrap();
+    assert_eq!(log.compare(&timeline).difference.unwrap().engine.unwrap(), "join %30 into %27");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 24, rng_seed: prop::test_runner::RngSeed::Fixed(7), ..ProptestConfig::default() })]
 

@@ -145,7 +145,9 @@ impl Operand {
         }
         session.reach_outside()?;
         let options = OpenOptions { function: Some(session.function_name().into()), ..session.options.clone() };
-        Ok(Some(Self::File(word.into(), Box::new(Session::open(&path, options)?))))
+        let other = Session::open(&path, options)?;
+        session.add_input(&path);
+        Ok(Some(Self::File(word.into(), Box::new(other))))
     }
 
     fn branch<'a>(&'a self, session: &'a Session) -> &'a Branch {

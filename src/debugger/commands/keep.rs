@@ -1,5 +1,6 @@
 //! Files in and out: sessions, MIR, screenshots and scripts.
 
+use std::ffi::OsStr;
 use std::io::Write;
 use std::sync::atomic::Ordering;
 
@@ -29,7 +30,7 @@ pub const COMMANDS: &[Command] = &[
         name: "save",
         usage: "save FILE",
         summary: "Write the session so far to a file",
-        details: "The file opens anywhere, without the input. It never replaces an input or another session.",
+        details: "The file opens anywhere, without the input. It replaces no file but one that this session saved.",
         run: |session, arguments| {
             let path = arguments.path()?;
             session.save(&path).map(|()| Output::message(format!("saved the session in {}", path.display())))
@@ -57,7 +58,7 @@ pub const COMMANDS: &[Command] = &[
         usage: "write FILE.mir",
         summary: "Write the code at the cursor as MIR",
         details: "llc can go on from it at the end of a pass, and between two of the allocator's decisions. The file's \
-                  other functions are written as they were read.",
+                  other functions are written as they were read, so llc can go on only if they are as far along.",
         run: write,
         ..KEEP
     },
@@ -117,6 +118,9 @@ fn write(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     let caution = match (module.is_dump(), is_whole) {
         (true, _) => "; a dump lacks the IR, so llc cannot read this file if its code refers to any",
         (false, false) => "; it is half made here, and llc may refuse it",
+        (false, true) if whole.is_some_and(|module| module.len() > 1) => {
+            "; the other functions are as they were read, and `regscope run` allocates them all"
+        }
         (false, true) => "",
     };
     Ok(Output::message(format!("wrote the code at event {} to {}{caution}", session.cursor().0, path.display())))
@@ -131,7 +135,11 @@ fn screenshot(session: &mut Session, arguments: &mut Arguments) -> Result<Output
             format!("`{word}` is not a size such as 120x40, with each side from {} to {}", SIZES.start(), SIZES.end())
         })
     });
-    let is_svg = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
+    let is_svg = match path.extension().map(OsStr::to_ascii_lowercase) {
+        Some(extension) if extension == "svg" => true,
+        Some(extension) if extension != "txt" => return Err("a screenshot's name ends in .svg or .txt".into()),
+        _ => false,
+    };
     let wanted = Screenshot { is_svg, size: size.transpose()? };
     session.protect(&path)?;
     let picture = session.ask_front_end(|front_end, session| front_end.screenshot(session, wanted))?;

@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use super::{Command, Effect, Group};
 use crate::debugger::branch::Recipe;
-use crate::debugger::input::{Agreement, OpenOptions};
+use crate::debugger::input::{Agreement, OpenOptions, record, run_line_passes};
 use crate::debugger::output::List;
 use crate::debugger::session::Opening;
 use crate::debugger::text::{counted, demangle, find_function};
 use crate::debugger::{Argument, Arguments, EventView, Output, Result, Session};
 use crate::passes::parse_passes;
-use crate::timeline::EventId;
+use crate::timeline::{EventId, Timeline};
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -104,6 +104,13 @@ impl Session {
             agreement: self.agreement().cloned(),
             notes: self.notes(),
         })
+    }
+
+    /// Runs another function of the file with the passes that it would be opened with, if the input has its MIR.
+    pub(crate) fn try_function(&self, index: usize) -> Option<Timeline> {
+        let module = self.file().module()?;
+        let passes = self.options.passes.clone().or_else(|| run_line_passes(module).0);
+        Some(record(module.function(index).ok()?, passes.as_deref()))
     }
 
     /// What the user should know about the open function: what was assumed, left out or cut off.

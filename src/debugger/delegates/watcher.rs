@@ -101,6 +101,10 @@ impl Watcher {
         }
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.broken_at.is_some()
+    }
+
     fn break_off(&mut self, error: &str) {
         self.lines.push((self.heard, format!("detached: {error}")));
         self.broken_at = Some(self.heard);

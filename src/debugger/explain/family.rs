@@ -4,6 +4,7 @@ use std::iter::successors;
 
 use cranelift_entity::SecondaryMap;
 
+use crate::llvm::debug_info::Variable;
 use crate::mir::{Reg, VirtReg};
 use crate::timeline::{EventId, Kind, Timeline};
 
@@ -62,6 +63,26 @@ impl Family {
     /// Each join that renames the register's value, with its name afterwards.
     pub fn joins(&self, reg: VirtReg) -> impl Iterator<Item = (EventId, Reg)> {
         successors(self.joins[reg], |&(id, into)| self.joins[into.virt()?].filter(|next| next.0 > id))
+    }
+
+    /// The range that the allocator was given, and of which the register is or becomes a part.
+    pub fn root(&self, reg: VirtReg) -> VirtReg {
+        self.line(self.survivor(reg)).last().unwrap_or(reg)
+    }
+
+    /// The source variables that each root holds, as the user reads them.
+    pub fn variables_by_root(&self, variables: &[Variable]) -> SecondaryMap<VirtReg, Vec<String>> {
+        let mut held = SecondaryMap::<_, Vec<_>>::new();
+        for variable in variables {
+            let name = variable.to_string();
+            for &reg in &variable.regs {
+                let names = &mut held[self.root(reg)];
+                if !names.contains(&name) {
+                    names.push(name.clone());
+                }
+            }
+        }
+        held
     }
 
     /// Its last virtual name.

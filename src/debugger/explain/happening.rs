@@ -173,7 +173,7 @@ impl Inquiry<'_> {
         } else {
             let products = self.names(event.all("product").cloned());
             let terms = "[ {winner} wins, its copies costing {cost}][ against a bound of {bound}][{cost?}.]\
-                         [ From {from} to {until} it would weigh {estimate}, enough to take {winner} from {obstacle}.]\
+                         [ From {from} to {until} it would weigh {estimate}, and the heaviest range in its way in {winner} weighs {obstacle}.]\
                          [{compact?} The blocks that use it densely get a range of their own.]";
             format!(
                 "{} cuts {} into {products}.{}",

@@ -99,7 +99,7 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    fn value(&self, value: impl IntoValue) -> Value {
+    pub fn value(&self, value: impl IntoValue) -> Value {
         self.renumbered(value.into_value(self.state()), self.timeline.cursor())
     }
 

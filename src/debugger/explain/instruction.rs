@@ -41,6 +41,11 @@ impl Inquiry<'_> {
             let attempt = self.own_events(first, Kind::COALESCE).last().or_else(|| self.earlier_attempt(first));
             attempt.into_iter().for_each(|attempt| self.tell(attempt));
             self.fate_of_copy(first);
+        } else {
+            let (stretch, user) = (self.stretch(), self.value(first));
+            let folds = self.timeline.iter().filter(|(id, event)| event.kind == Kind::FOLD && stretch.contains(id));
+            let fold = folds.filter(|(_, event)| event.get("user").mentions(&user)).map(|(id, _)| id).next();
+            fold.into_iter().for_each(|fold| self.tell(fold));
         }
     }
 

@@ -45,7 +45,8 @@ pub const COMMANDS: &[Command] = &[
         summary: "Rank this function's loops and spilled registers by their cost in the final code",
         details: "Cost is weighted by block frequency: a load counts 4, a store 1, a copy or a cheap remat 0.2, another remat 1.",
         run: |session, _| {
-            Ok(Output::new(session.visit(session.timeline().last(), |timeline| FunctionReport::of(timeline))))
+            let (last, variables) = (session.timeline().last(), session.variables());
+            Ok(Output::new(session.visit(last, |timeline| FunctionReport::of(timeline, &variables))))
         },
         ..Command::DEFAULT
     },
@@ -69,6 +70,7 @@ pub const COMMANDS: &[Command] = &[
         name: "pressure",
         usage: "pressure [SLOT]",
         summary: "Show how many registers each class needs at its peak or at a slot, and who is live there",
+        details: "It also shows the call that most ranges must outlive, against the registers that it preserves.",
         takes: &[Argument::Word],
         run: tables::pressure,
         ..Command::DEFAULT
@@ -87,7 +89,10 @@ fn why(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
     let question = match (arguments.optional(), arguments.optional()) {
         (None, _) => Question::Event(session.cursor()),
         (Some(slot), None) if slot.starts_with(|first: char| first.is_ascii_digit()) => {
-            Question::Instruction(session.parse_instruction(slot)?)
+            match session.parse_instruction(slot) {
+                Ok(inst) => Question::Instruction(inst),
+                Err(error) => return why_final_instruction(session, slot).ok_or(error),
+            }
         }
         (Some(name), None) if !name.starts_with(['%', '$']) => return why_variable(session, name),
         (Some(reg), None) => Question::Register(session.parse_any_virtual(reg)?),
@@ -96,6 +101,21 @@ fn why(session: &mut Session, arguments: &mut Arguments) -> Result<Output> {
         }
     };
     Ok(Output::new(session.explain(question)))
+}
+
+/// Other answers name slots of the final code, which the cursor may not have reached.
+fn why_final_instruction(session: &mut Session, slot: &str) -> Option<Output> {
+    let (last, number) = (session.timeline().last(), slot.parse().ok()?);
+    let inst = session.visit(last, |timeline| {
+        let slots = timeline.state().slots();
+        slots.inst_at(slots.find(number)?)
+    })?;
+    Some(Output::new(session.inquire(last, |inquiry| {
+        let name = inquiry.name(inst);
+        inquiry.say("later", last, format!("Only later is there an instruction at {slot}: the final code has {name}."));
+        inquiry.why_instruction(inst);
+        format!("Why {name}")
+    })))
 }
 
 /// The story of each range that holds the variable.
@@ -110,7 +130,7 @@ fn why_variable(session: &mut Session, name: &str) -> Result<Output> {
         };
         return Err(format!("no register holds a variable `{name}`{hint}").into());
     }
-    Ok(Output::new(session.inquire(|inquiry| {
+    Ok(Output::new(session.inquire(session.cursor(), |inquiry| {
         inquiry.variable(name, regs);
         format!("Why {name}")
     })))
@@ -119,7 +139,8 @@ fn why_variable(session: &mut Session, name: &str) -> Result<Output> {
 impl Session {
     /// Leaves the cursor where it is.
     pub(crate) fn explain(&mut self, question: Question) -> Explanation {
-        self.inquire(|inquiry| {
+        let variables = if matches!(question, Question::Register(_)) { self.variables() } else { Vec::new() };
+        self.inquire(self.cursor(), |inquiry| {
             let title = match question {
                 Question::Event(id) => format!("Why event {}", id.0),
                 Question::Register(reg) => format!("Why {}", inquiry.name(reg)),
@@ -130,7 +151,10 @@ impl Session {
             };
             match question {
                 Question::Event(id) => inquiry.why_event(id),
-                Question::Register(reg) => inquiry.story(reg),
+                Question::Register(reg) => {
+                    inquiry.contents(reg, &variables);
+                    inquiry.story(reg);
+                }
                 Question::WhyNot(reg, register) => inquiry.why_not(reg, register),
                 Question::Instruction(inst) => inquiry.why_instruction(inst),
             }
@@ -139,9 +163,9 @@ impl Session {
     }
 
     /// `ask` returns the answer's title.
-    fn inquire(&mut self, ask: impl FnOnce(&mut Inquiry) -> String) -> Explanation {
+    fn inquire(&mut self, home: EventId, ask: impl FnOnce(&mut Inquiry) -> String) -> Explanation {
         let may_rederive = self.confirm().is_ok();
-        self.visit(self.cursor(), |timeline| {
+        self.visit(home, |timeline| {
             let mut inquiry = Inquiry::new(timeline, may_rederive);
             let title = ask(&mut inquiry);
             inquiry.finish(title)

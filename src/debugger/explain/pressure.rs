@@ -1,5 +1,7 @@
 //! Register pressure: how many registers the live ranges need at each point, against how many there are.
 
+use std::ops::Range;
+
 use cranelift_entity::SecondaryMap;
 use fixedbitset::FixedBitSet;
 
@@ -18,6 +20,13 @@ pub struct Pool {
     pub members: Vec<(VirtReg, u32)>,
     /// From each slot on, this many are needed.
     steps: Vec<(Slot, u32)>,
+}
+
+/// The registers of a pool that ranges need across a call, and those that the call leaves alone.
+pub struct Call {
+    pub slot: Slot,
+    pub needed: u32,
+    pub preserved: u32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -97,6 +106,16 @@ impl Pool {
     /// The first slot of the highest pressure, and that pressure.
     pub fn peak(&self) -> (Slot, u32) {
         self.steps.iter().rev().copied().max_by_key(|step| step.1).unwrap_or((Slot(0), 0))
+    }
+
+    /// Of the calls within these slots, the first that is shortest of registers.
+    pub fn tightest_call(&self, function: &Function, live: &Liveness, within: Range<Slot>) -> Option<Call> {
+        let calls = live.masks_between(within.start, within.end).iter().map(|&(slot, mask)| Call {
+            slot,
+            needed: self.at(slot),
+            preserved: self.registers.iter().filter(|&&register| !function.clobbers(mask, register)).count() as u32,
+        });
+        calls.filter(|call| call.needed > 0).min_by_key(|call| i64::from(call.preserved) - i64::from(call.needed))
     }
 
     pub fn live_at(&self, live: &Liveness, slot: Slot) -> impl Iterator<Item = VirtReg> {

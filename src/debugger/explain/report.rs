@@ -5,14 +5,20 @@ use std::fmt;
 use serde::Serialize;
 
 use super::cost::{Cost, Tally};
+use super::family::Family;
+use super::inquiry::list;
 use crate::analysis::Flow;
 use crate::debugger::text::demangle;
+use crate::llvm::debug_info::Variable;
 use crate::timeline::{Timeline, Value};
 
 /// A loop by its header, or a register of the input.
 #[derive(Clone, Debug, Serialize)]
 pub struct Part {
     pub name: String,
+    /// The source variables that a register holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<String>,
     #[serde(flatten)]
     pub tally: Tally,
 }
@@ -31,11 +37,17 @@ pub struct FunctionReport {
 
 impl FunctionReport {
     /// Of the code at the cursor.
-    pub fn of(timeline: &Timeline) -> Self {
+    pub fn of(timeline: &Timeline, variables: &[Variable]) -> Self {
         let state = timeline.state();
         let flow = Flow::compute(&state.function);
         let cost = Cost::at_cursor(timeline, &flow);
-        let part = |value: Value, tally| Part { name: value.show(state).to_string(), tally };
+        let family = if variables.is_empty() { Family::default() } else { Family::of(timeline) };
+        let held = family.variables_by_root(variables);
+        let part = |value: Value, tally| Part {
+            name: value.show(state).to_string(),
+            variables: value.virt().map_or_default(|reg| held[reg].clone()),
+            tally,
+        };
         Self {
             function: state.function.name.clone(),
             tally: cost.total(),
@@ -52,10 +64,10 @@ impl FunctionReport {
         for part in self.loops.iter().filter(|part| part.tally.spill_cost > 0.0).take(most) {
             write_row(out, &part.tally, format_args!("  loop at {}", part.name))?;
         }
-        self.registers
-            .iter()
-            .take(most)
-            .try_for_each(|part| write_row(out, &part.tally, format_args!("  {}", part.name)))
+        self.registers.iter().take(most).try_for_each(|Part { name, variables, tally }| {
+            let held = if variables.is_empty() { String::new() } else { format!("  {}", list(variables.clone())) };
+            write_row(out, tally, format_args!("  {name}{held}"))
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use super::family::Family;
 use super::inquiry::{Inquiry, list};
 use crate::analysis::Flow;
 use crate::debugger::text::counted;
+use crate::llvm::debug_info::Variable;
 use crate::mir::{Reg, VirtReg};
 use crate::timeline::{EventId, Fact, Kind};
 
@@ -30,6 +31,18 @@ impl Inquiry<'_> {
         selects.first().into_iter().for_each(|&first| self.weight(reg, first));
         self.career(reg, &selects);
         self.ending(&family, reg);
+    }
+
+    /// Names the source variables that a register holds, if any.
+    pub fn contents(&mut self, reg: VirtReg, variables: &[Variable]) {
+        if variables.is_empty() {
+            return;
+        }
+        let family = Family::of(self.timeline);
+        let held = std::mem::take(&mut family.variables_by_root(variables)[family.root(reg)]);
+        if !held.is_empty() {
+            self.say("holds", None, format!("{} holds {}.", self.name(reg), list(held))).with("subject", reg);
+        }
     }
 
     /// Answers `why count`, for the few ranges of the variable that were cut up most.

@@ -5,7 +5,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::family::Family;
-use super::pressure::Pressure;
+use super::pressure::{Call, Pressure};
+use crate::analysis::Slot;
 use crate::debugger::output::List;
 use crate::debugger::{Arguments, Output, Result, Session};
 use crate::mir::VirtReg;
@@ -89,14 +90,33 @@ struct Demand {
     slot: String,
     block: String,
     live: Vec<String>,
+    call: Option<AcrossCall>,
+}
+
+#[derive(Serialize)]
+struct AcrossCall {
+    slot: String,
+    needed: u32,
+    preserved: u32,
+}
+
+fn excess(needed: u32, limit: u32) -> String {
+    if needed > limit { format!(", {} too many", needed - limit) } else { String::new() }
 }
 
 impl fmt::Display for Demand {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { class, limit, needed, is_peak, slot, block, live } = self;
-        let excess = if needed > limit { format!(", {} too many", needed - limit) } else { String::new() };
+        let Self { class, limit, needed, is_peak, slot, block, live, call } = self;
         let peak = if *is_peak { "peak " } else { "" };
-        write!(out, "{class}: {peak}{needed} of {limit} at {slot} in {block}{excess}\n  live: {}", live.join(" "))
+        write!(out, "{class}: {peak}{needed} of {limit} at {slot} in {block}{}", excess(*needed, *limit))?;
+        write!(out, "\n  live: {}", live.join(" "))?;
+        call.iter().try_for_each(|&AcrossCall { ref slot, needed, preserved }| {
+            write!(
+                out,
+                "\n  across the call at {slot}: {needed} of the {preserved} it preserves{}",
+                excess(needed, preserved)
+            )
+        })
     }
 }
 
@@ -105,7 +125,13 @@ pub fn pressure(session: &mut Session, arguments: &mut Arguments) -> Result<Outp
     let (function, live) = (&session.state().function, session.liveness());
     let demands = Pressure::compute(session.state(), live, session.uses()).pools.into_iter().map(|pool| {
         let (slot, needed) = asked.map_or_else(|| pool.peak(), |slot| (slot, pool.at(slot)));
+        let within = asked.map_or(Slot(0)..live.slots.end(), |slot| slot.base()..slot.dead());
         Demand {
+            call: pool.tightest_call(function, live, within).map(|Call { slot, needed, preserved }| AcrossCall {
+                slot: live.slots.number(slot).to_string(),
+                needed,
+                preserved,
+            }),
             class: function.show(pool.class),
             limit: pool.limit(),
             needed,

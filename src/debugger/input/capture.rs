@@ -3,10 +3,13 @@
 use std::ffi::OsString;
 use std::rc::Rc;
 
-use super::{Agreement, Input, OpenOptions, Peeked, Source, Stored};
+use rayon::prelude::*;
+
+use super::{Agreement, Input, OpenOptions, Peeked, Source, Stored, record};
+use crate::debugger::explain::report::{FunctionReport, Report};
 use crate::debugger::{CommandError, Output, Result};
 use crate::llvm::{Captured, Compile, CompileError, CompilerCommand, RealCompile};
-use crate::mir::Module;
+use crate::mir::{LoadOptions, Module};
 use crate::passes::Pass;
 use crate::timeline::{EventId, Plan, State, Timeline};
 
@@ -18,7 +21,12 @@ struct CompileInput {
 }
 
 /// Runs a clang, rustc or llc command, with all that it writes sent to a temporary folder.
-pub fn capture(words: &[OsString]) -> Result<Rc<dyn Input>> {
+pub fn capture(words: &[OsString], options: &OpenOptions) -> Result<Rc<dyn Input>> {
+    if options.target != LoadOptions::default() {
+        return Err(
+            "the compiler chooses the target; give it its own flags in place of --triple, --cpu and --features".into(),
+        );
+    }
     let command = CompilerCommand::new(words)?;
     let name = format!("what {} compiled", command.name());
     Ok(Rc::new(CompileInput { name, compile: Compile::of_command(command)? }))
@@ -57,13 +65,25 @@ impl Input for CompileInput {
         self.compile.functions()
     }
 
+    /// The costliest, where the others need not be compiled just to find it.
+    fn first_function(&self) -> usize {
+        let modules = if self.compile.is_piecemeal() { &[] } else { self.modules().unwrap_or_default() };
+        let cost = |(module, index): (&Module, usize)| {
+            // rustc adds some functions that it does not optimise, and they never stop before greedy.
+            let function = module.function(index).ok().filter(|it| !it.virt_regs.is_empty() && !it.name.is_empty())?;
+            Some(FunctionReport::of(&record(function, None), &[]))
+        };
+        let all = modules.par_iter().flat_map(|module| (0..module.len()).into_par_iter().map(move |it| (module, it)));
+        let costliest = Report::ranked(all.filter_map(cost).collect()).0.into_iter().next();
+        costliest.and_then(|report| self.functions().iter().position(|name| *name == report.function)).unwrap_or(0)
+    }
+
     fn source(&self, function: usize) -> Result<Rc<dyn Source>> {
         source(self.compile.capture(&self.functions()[function])?)
     }
 
-    fn module(&self) -> Option<&Module> {
-        let [module] = self.compile.modules().ok()? else { return None };
-        (0..module.len()).map(|index| module.name(index)).eq(self.functions()).then_some(module)
+    fn modules(&self) -> Result<&[Module]> {
+        Ok(self.compile.modules()?)
     }
 }
 

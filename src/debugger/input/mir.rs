@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Input, Source, Stored};
 use crate::debugger::Result;
-use crate::mir::{LoadOptions, Module};
+use crate::mir::{Function, LoadOptions, Module};
 use crate::passes::{self, Pass};
-use crate::timeline::State;
+use crate::timeline::{Plan, State, Timeline};
 
 pub(super) const KIND: &str = "mir";
 
@@ -37,8 +37,8 @@ impl Input for MirFile {
         Ok(Rc::new(MirFunction { start: State::new(self.module.function(index)?), module: self.module.clone(), index }))
     }
 
-    fn module(&self) -> Option<&Module> {
-        Some(&self.module)
+    fn modules(&self) -> Result<&[Module]> {
+        Ok(std::slice::from_ref(&self.module))
     }
 }
 
@@ -83,6 +83,12 @@ pub(super) fn restore(stored: &Stored) -> Result<Rc<dyn Source>> {
     let StoredMir { triple, cpu, features, text } = stored.read()?;
     let module = Module::parse("the stored input", text, &LoadOptions { triple, cpu, features })?;
     if module.is_empty() { Err("the stored input has no function".into()) } else { MirFile::new(module).source(0) }
+}
+
+/// Runs the chosen passes on a function, or else those that it needs.
+pub fn record(function: Function, chosen: Option<&[Pass]>) -> Timeline {
+    let passes = chosen.map_or_else(|| passes::default_passes(&function), <[Pass]>::to_vec);
+    crate::check::run_if_valid(function, &passes, &Plan::default())
 }
 
 /// The passes that a test's `RUN:` line asks for, and a note on those that regscope lacks.

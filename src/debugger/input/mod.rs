@@ -12,9 +12,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use capture::capture;
-pub use mir::{MirFile, run_line_passes};
+pub use mir::{MirFile, record, run_line_passes};
 use serde::{Deserialize, Serialize};
 
+use super::session_file::is_session;
 use super::{Output, Result, files};
 use crate::mir::{LoadOptions, Module};
 use crate::passes::{self, Pass};
@@ -54,9 +55,15 @@ pub trait Input {
     /// Does whatever reading, or running of programs, one function needs.
     fn source(&self, function: usize) -> Result<Rc<dyn Source>>;
 
-    /// All the functions as MIR, by the same indexes, if the input has them so.
+    /// All the functions as MIR, in a module for each codegen unit. Some inputs have none.
+    fn modules(&self) -> Result<&[Module]> {
+        Ok(&[])
+    }
+
+    /// The one module that holds all the functions by the same indexes, if there is one.
     fn module(&self) -> Option<&Module> {
-        None
+        let [module] = self.modules().ok()? else { return None };
+        (0..module.len()).map(|index| module.name(index)).eq(self.functions()).then_some(module)
     }
 }
 
@@ -159,6 +166,18 @@ impl<'a> Peeked<'a> {
         Ok(Self { path, name: files::name_of(path), head, is_whole: !has_head })
     }
 
+    /// Refuses options that would be ignored for this sort of file.
+    pub fn fitting(self, options: &OpenOptions) -> Result<Self> {
+        let name = &self.name;
+        if !options.llc_flags.is_empty() && !crate::llvm::is_ir(&self.head) {
+            return Err(format!("flags after `--` go to llc, and {name} is not IR; try --cpu or --features").into());
+        }
+        if is_session(&self.head) && (options.passes.is_some() || options.target != LoadOptions::default()) {
+            return Err(format!("{name} is a session, which keeps its own target and passes").into());
+        }
+        Ok(self)
+    }
+
     pub fn into_bytes(self) -> Result<Vec<u8>> {
         if self.is_whole { Ok(self.head) } else { files::read(self.path) }
     }
@@ -176,6 +195,6 @@ pub fn open(file: Peeked, options: &OpenOptions) -> Result<Rc<dyn Input>> {
     if crate::llvm::log::is_log(&file.head) {
         return Ok(Rc::new(log::LogFile::open(file, &options.target)?));
     }
-    let name = file.name.clone();
-    Ok(Rc::new(MirFile::new(Module::parse(&name, file.into_text()?, &options.target)?)))
+    let path = file.path;
+    Ok(Rc::new(MirFile::new(files::parse_module(path, file.into_text()?, &options.target)?)))
 }

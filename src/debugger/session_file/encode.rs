@@ -93,7 +93,9 @@ impl Touched {
                 Change::NewVirtReg(reg) | Change::VirtReg(reg, _) | Change::Hints(reg, _) => {
                     _ = touched.registers.insert(reg)
                 }
-                Change::Block(block, _) | Change::BlockLiveIns(block, _) => _ = touched.blocks.insert(block),
+                Change::Block(block, _) | Change::Predecessor(block, ..) | Change::BlockLiveIns(block, _) => {
+                    _ = touched.blocks.insert(block)
+                }
                 Change::NewBlock(block, _) => {
                     touched.blocks.insert(block);
                     touched.in_order.push(change.clone());

@@ -140,6 +140,10 @@ impl Session {
         let is_own = is_among(&self.journal.saved) && !is_among(&self.inputs);
         if !is_own {
             self.protect(path)?;
+            // `regscope --record foo.mir` is an easy slip.
+            if !files::is_standard(path) && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+                return Err(format!("{} exists; a session goes into a new file", path.display()).into());
+            }
         }
         self.progress(&format!("writing {}", path.display()));
         files::replace(path, |out| {

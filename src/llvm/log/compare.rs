@@ -77,6 +77,13 @@ impl FunctionLog {
                 }
                 comparison.same += 1;
             }
+            // Only the last stretch can have been cut off.
+            if let Some((_, event)) = own_decisions.next().filter(|_| position + 1 < self.stretches.len()) {
+                let (log, engine) = ("nothing more in this pass".into(), Some(event.headline(own.state())));
+                let event = timeline.events()[first_event as usize].last.0;
+                comparison.difference = Some(Difference { pass: pass.name(), event, log, engine });
+                return comparison;
+            }
         }
         comparison
     }

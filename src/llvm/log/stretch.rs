@@ -8,11 +8,9 @@ use super::code::parse_interval;
 use super::index::is_log;
 use super::words::{self, DUMP_END, DUMP_START, banner};
 use crate::analysis::{Liveness, SlotNumber, UseLists};
-use crate::mir::{Function, GivenSlots, Module, ReadError, RegKind};
+use crate::mir::{Function, GivenSlots, Module, ReadError, RegKind, SLOT_SPACING};
 use crate::passes::Pass;
 use crate::timeline::State;
-
-const SLOT_SPACING: u32 = 16;
 
 /// One run of a pass, as ranges of the text.
 pub struct Stretch {

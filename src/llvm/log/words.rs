@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use crate::analysis::SlotNumber;
 use crate::mir::VirtReg;
+pub use crate::mir::{DUMP_END, DUMP_START};
 use crate::target::{self, RegClass, Target};
 
 pub const BANNER: &str = "********** ";
-pub const DUMP_START: &str = "# Machine code for function ";
-pub const DUMP_END: &str = "# End machine code for function ";
 
 /// No real function comes near these, which bound what a damaged log can make us allocate.
 const LARGEST_NUMBER: u32 = 1 << 24;

@@ -14,9 +14,10 @@ use crate::mir::document::{ListEnd, Piece};
 use crate::mir::{Function, Inst, Mask, Operand, Properties, Reg, StackObject, Text, UnknownKind, Verbatim};
 use crate::target::{FunctionFacts, PhysReg, RegMask};
 
-const START: &str = "# Machine code for function ";
-const END: &str = "# End machine code for function ";
-const SLOT_SPACING: u32 = 16;
+pub const DUMP_START: &str = "# Machine code for function ";
+pub const DUMP_END: &str = "# End machine code for function ";
+/// The distance between two slot numbers, before anything is inserted.
+pub const SLOT_SPACING: u32 = 16;
 
 const PROPERTY_WORDS: [(&str, Properties); 5] = [
     ("IsSSA", Properties::SSA),
@@ -28,13 +29,13 @@ const PROPERTY_WORDS: [(&str, Properties); 5] = [
 
 /// One for each dump in the text. A dump that was cut off runs to the next one.
 pub(super) fn parts(text: &str) -> Vec<Part> {
-    let mut starts: Vec<usize> = memmem::find_iter(text.as_bytes(), START).collect();
+    let mut starts: Vec<usize> = memmem::find_iter(text.as_bytes(), DUMP_START).collect();
     starts.push(text.len());
     let part = |pair: &[usize]| {
         let mut cursor = Cursor::over(text, pair[0]..pair[1]);
-        let title = &cursor.line()[START.len()..];
+        let title = &cursor.line()[DUMP_START.len()..];
         let name = title.rsplit_once(':').map_or(title, |(name, _)| name).into();
-        if let Some(end) = memmem::find(cursor.rest(), END.as_bytes()) {
+        if let Some(end) = memmem::find(cursor.rest(), DUMP_END.as_bytes()) {
             cursor.at += end;
             cursor.line();
         } else {

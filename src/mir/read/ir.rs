@@ -124,6 +124,11 @@ impl Ir {
     }
 }
 
+/// The name in a line of IR that defines a function.
+pub fn defined_name(line: &str) -> Option<String> {
+    global_name(&mut Cursor { text: line, at: 0 })
+}
+
 /// The name after the next `@` on the line, with its escapes undone.
 fn global_name(cursor: &mut Cursor) -> Option<String> {
     cursor.take_while(|byte| !matches!(byte, b'@' | b'\n'));

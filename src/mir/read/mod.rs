@@ -17,8 +17,10 @@ use std::sync::Arc;
 
 use cursor::Cursor;
 pub(super) use cursor::is_name_byte;
+pub use dump::{DUMP_END, DUMP_START, SLOT_SPACING};
 pub use error::ReadError;
 use error::{Parsed, problem};
+pub use ir::defined_name;
 pub use module::{LoadOptions, Module};
 use names::Names;
 pub use run_line::RunLine;

@@ -102,7 +102,8 @@ impl Module {
             documents?;
         }
         for (index, part) in self.parts.iter().enumerate() {
-            if *self.by_name.entry(part.name.clone()).or_insert(index) != index && !self.is_dump {
+            let is_repeated = *self.by_name.entry(part.name.clone()).or_insert(index) != index;
+            if is_repeated && !self.is_dump && !part.name.is_empty() {
                 return problem(part.content, format!("the function `{}` is defined twice", part.name));
             }
         }

@@ -9,7 +9,7 @@ pub use summary::Traced;
 use std::iter::successors;
 
 use super::analyze;
-use super::phi::drop_liveness;
+use super::analyze::drop_liveness;
 use crate::mir::{Function, Inst, InstrFlags, RegFlags};
 use crate::target::Opcode;
 use crate::timeline::{Edit, Failure, Kind, Recorder};

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::analysis::{LiveRange, OperandRef, SubRange};
-use crate::mir::{Inst, Reg, RegFlags, RegOperand, VirtReg};
+use crate::mir::{Inst, RegFlags, RegOperand, VirtReg};
 use crate::target::{PhysReg, SubReg};
 use crate::timeline::Recorder;
 
@@ -45,12 +45,7 @@ pub fn into_physical(rec: &mut Recorder, old: VirtReg, new: PhysReg) {
 
 pub fn make_physical(rec: &mut Recorder, inst: Inst, position: usize, whole: PhysReg) {
     let target = rec.function.target;
-    rec.edit_operand(inst, position, |operand| {
-        if operand.is_def() && operand.sub.is_some() {
-            operand.flags.remove(RegFlags::UNDEF);
-        }
-        operand.reg = target.sub_reg(whole, std::mem::take(&mut operand.sub)).map_or(Reg::None, Reg::Phys);
-    });
+    rec.edit_operand(inst, position, |operand| *operand = operand.in_physical(target, whole));
 }
 
 /// Flags the operands that read only lanes without a value. Returns whether the interval may now be too long.

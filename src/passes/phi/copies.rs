@@ -2,10 +2,10 @@
 
 use std::iter::successors;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::live_sets::LiveSets;
-use super::{Input, inputs, phis, set_killed};
+use super::{Input, inputs, phis};
 use crate::mir::{Block, Function, Inst, Instr, Place, Reg, RegFlags, RegOperand, VirtReg};
 use crate::rules;
 use crate::target::{Opcode, SubReg};
@@ -98,11 +98,9 @@ impl Lowering<'_> {
         }
         let temporary = rec.new_reg(rec.function.class(result));
         self.offers.extend(key.map(|key| (key, Offer { phi, result, temporary })));
-        for (position, &input) in inputs.iter().enumerate().rev() {
-            let is_repeated = inputs[position + 1..].iter().any(|later| later.from == input.from);
-            if !is_repeated {
-                self.copy_input(rec, phi, input, temporary);
-            }
+        let mut served = FxHashSet::default();
+        for &input in inputs.iter().rev().filter(|input| served.insert(input.from)) {
+            self.copy_input(rec, phi, input, temporary);
         }
         temporary
     }
@@ -143,7 +141,7 @@ impl Lowering<'_> {
         let reads = |&inst: &Inst| !function[inst].is_debug() && function[inst].reads_writes(input).0;
         let last = function.insts_backward(from).take_while(|&inst| !function[inst].is_phi()).find(reads);
         if let Some(last) = last {
-            set_killed(rec, last, input.into(), true);
+            rec.set_killed(last, input.into(), true);
         }
     }
 }

@@ -132,10 +132,8 @@ impl Edge {
         rec.fact("block", middle);
         let redirect = |block: Block| if block == to { middle } else { block };
         rec.edit_block(from, |data| data.successors.iter_mut().for_each(|block| *block = redirect(*block)));
-        rec.edit_block(to, |data| {
-            data.predecessors.retain(|block| *block != from);
-            data.predecessors.push(middle);
-        });
+        rec.remove_predecessor(to, from);
+        rec.add_predecessor(to, middle);
         match exit {
             Exit::Table(table) => {
                 let entries = rec.function.jump_tables[table as usize].iter().copied().map(redirect).collect();

@@ -5,22 +5,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
 
 use super::live_sets::LiveSets;
-use crate::mir::{Block, Function, Inst, Instr, Properties, Reg, RegFlags, VirtReg};
+use crate::mir::{Block, Function, Inst, Properties, Reg, RegFlags, VirtReg};
 use crate::target::PhysReg;
 use crate::timeline::{Kind, Recorder};
-
-pub fn kills(instr: &Instr, reg: Reg) -> bool {
-    instr.regs().any(|(_, operand)| operand.reg == reg && operand.is_kill())
-}
-
-/// Flags the first read of a register as its last use, or takes the flag off every read.
-pub fn set_killed(rec: &mut Recorder, inst: Inst, reg: Reg, mut killed: bool) {
-    for index in 0..rec.function[inst].operands.len() {
-        if rec.function[inst].reg_at(index).is_some_and(|it| it.reg == reg && it.is_use() && !it.is_undef()) {
-            rec.set_flag(inst, index, RegFlags::KILL, std::mem::take(&mut killed));
-        }
-    }
-}
 
 /// Recomputes the flags of all but reserved registers.
 pub fn mark(rec: &mut Recorder, sets: &LiveSets) {

@@ -6,10 +6,7 @@ mod last_uses;
 mod live_sets;
 mod prune;
 
-pub(super) use last_uses::{kills, set_killed};
-pub(super) use prune::rename;
-
-use crate::analysis::Liveness;
+use super::analyze::drop_liveness;
 use crate::mir::{Block, Function, Inst, Instr, Properties, RegOperand};
 use crate::timeline::{Failure, Recorder};
 use live_sets::LiveSets;
@@ -26,13 +23,6 @@ pub fn run(rec: &mut Recorder) -> Result<(), Failure> {
     copies::lower_phis(rec, &live);
     rec.set_property(Properties::NO_PHIS, true);
     Ok(())
-}
-
-/// The passes before the coalescer go by kill flags, and keep no slots or intervals up to date.
-pub(super) fn drop_liveness(rec: &mut Recorder) {
-    if rec.has_liveness() {
-        rec.set_liveness(Liveness::default());
-    }
 }
 
 fn refuse_malformed_phis(rec: &Recorder) -> Result<(), Failure> {

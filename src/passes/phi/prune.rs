@@ -3,7 +3,7 @@
 use cranelift_entity::EntitySet;
 
 use super::{Input, inputs, phis};
-use crate::mir::{Block, Inst, Instr, Operand, Place, VirtReg};
+use crate::mir::{Block, Inst, Instr, Operand, Place};
 use crate::timeline::{Change, Kind, Recorder};
 
 pub fn remove_unreachable_blocks(rec: &mut Recorder) {
@@ -23,7 +23,7 @@ pub fn remove_unreachable_blocks(rec: &mut Recorder) {
 
 fn remove_block(rec: &mut Recorder, block: Block) {
     for successor in rec.function[block].successors.clone() {
-        rec.edit_block(successor, |data| data.predecessors.retain(|other| *other != block));
+        rec.remove_predecessor(successor, block);
         for phi in phis(&rec.function, successor).collect::<Vec<_>>() {
             rec.edit_instr(phi, |instr| {
                 while let Some(at) = instr.operands.iter().position(|operand| *operand == Operand::Block(block)) {
@@ -73,15 +73,6 @@ fn forward(rec: &mut Recorder, phi: Inst, Input { value, .. }: Input) {
         rec.fact("reason", reason).fact("copy", copy).erase(phi);
     } else {
         rec.erase(phi);
-        rename(rec, result, input);
-    }
-}
-
-/// Renames every mention of a register, in debug instructions too.
-pub fn rename(rec: &mut Recorder, old: VirtReg, new: VirtReg) {
-    let mut operands = rec.operands_of(old);
-    operands.extend(rec.uses().debug_uses(old));
-    for operand in operands {
-        rec.set_reg(operand.inst, operand.index(), new);
+        rec.rename(result, input);
     }
 }

@@ -7,7 +7,6 @@ use super::commute::{commute, is_free};
 use super::reschedule::{hoist, sink};
 use super::trail::Trail;
 use crate::mir::{Inst, Reg};
-use crate::passes::phi::kills;
 use crate::rules::{self, Replacement};
 use crate::target::OpcodeFlags;
 use crate::timeline::{Kind, Recorder};
@@ -30,7 +29,7 @@ pub fn avoid_copy(rec: &mut Recorder, trail: &mut Trail, inst: Inst, tie: Tie, o
     }
     let is_commuted = note(obstacles, "not_commuted", commute(rec, trail, inst, tie, was_free)).is_some();
     let (def, source) = tie.regs(&rec.function[inst]);
-    let may_move = !is_commuted && source.virt().is_some() && !kills(&rec.function[inst], source);
+    let may_move = !is_commuted && source.virt().is_some() && !rec.function[inst].kills(source);
     if may_move && let Some(next) = note(obstacles, "not_sunk", sink(rec, trail, inst, tie)) {
         return Outcome::ResumeAt(Some(next));
     }

@@ -3,7 +3,6 @@
 use super::trail::Trail;
 use super::{Tie, copied};
 use crate::mir::{Inst, Reg};
-use crate::passes::phi::kills;
 use crate::rules;
 use crate::target::{OpcodeFlags, PhysReg};
 use crate::timeline::{Kind, Recorder};
@@ -16,7 +15,7 @@ const LONGEST_COPY_CYCLE: usize = 3;
 pub fn is_free(rec: &Recorder, mut inst: Inst, mut reg: Reg, is_physical_free: impl Fn(PhysReg) -> bool) -> bool {
     // The bound ends a ring of copies.
     for _ in 0..=rec.function.virt_regs.len() {
-        let is_killed = kills(&rec.function[inst], reg);
+        let is_killed = rec.function[inst].kills(reg);
         let Some(virt) = reg.virt().filter(|_| is_killed) else {
             return is_killed || reg.phys().is_some_and(is_physical_free);
         };
@@ -71,7 +70,7 @@ fn preference(
     [def, source, other]: [Reg; 3],
 ) -> Result<&'static str, &'static str> {
     let function = &rec.function;
-    if !kills(&function[inst], other) {
+    if !function[inst].kills(other) {
         return Err("the other source lives on");
     }
     if let Some(goal) = trail.goal(def) {

@@ -10,7 +10,7 @@ mod reschedule;
 mod ties;
 mod trail;
 
-use super::phi::drop_liveness;
+use super::analyze::drop_liveness;
 use crate::mir::{Inst, Instr, Properties, Reg};
 use crate::target::Opcode;
 use crate::timeline::{Failure, Recorder};
@@ -86,10 +86,6 @@ fn tied_def(instr: &Instr, reg: Reg) -> Option<Reg> {
 
 /// The destination and the source of an instruction that the coalescer may make vanish.
 fn copied(instr: &Instr) -> Option<(Reg, Reg)> {
-    let source = match instr.opcode {
-        Opcode::COPY => 1,
-        Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG => 2,
-        _ => return None,
-    };
+    let source = if instr.opcode == Opcode::INSERT_SUBREG { 2 } else { instr.copied_index()? };
     Some((instr.reg_at(0)?.reg, instr.reg_at(source)?.reg))
 }

@@ -7,7 +7,6 @@ use smallvec::SmallVec;
 use super::trail::Trail;
 use super::{Tie, tied_def};
 use crate::mir::{Function, Inst, Reg, RegOperand};
-use crate::passes::phi::{kills, set_killed};
 use crate::timeline::{Kind, Recorder};
 
 /// How far below a tied instruction the last reader of its source may be.
@@ -45,7 +44,7 @@ pub fn sink(rec: &mut Recorder, trail: &mut Trail, inst: Inst, tie: Tie) -> Resu
             if operand.is_def() {
                 is_in(&moved.reads) || (!operand.is_dead() && is_in(&moved.defs))
             } else {
-                let ends_a_read = kills(&function[other], reg) && is_in(&moved.reads);
+                let ends_a_read = function[other].kills(reg) && is_in(&moved.reads);
                 is_in(&moved.defs) || (reg != source && (ends_a_read || is_in(&moved.kills)))
             }
         };
@@ -135,7 +134,7 @@ fn way_to_last_reader(
             return Err("a call, a branch or a side effect comes before the source's last reader is passed");
         } else if !instr.regs().any(|(_, operand)| operand.reg == source && operand.is_use()) {
             passed.push(other);
-        } else if !kills(instr, source) {
+        } else if !instr.kills(source) {
             return Err("the source's next reader is not its last");
         } else if instr.is_copy_like() || tied_def(instr, source).is_some() {
             return Err("the source's last reader copies or ties it too");
@@ -164,8 +163,8 @@ fn comes_too_late(rec: &Recorder, trail: &Trail, reg: Reg, inst: Inst) -> bool {
 }
 
 fn hand_over_kill(rec: &mut Recorder, trail: &mut Trail, source: Reg, reader: Inst, inst: Inst) {
-    set_killed(rec, reader, source, false);
-    set_killed(rec, inst, source, true);
+    rec.set_killed(reader, source, false);
+    rec.set_killed(inst, source, true);
     trail.uncount(inst);
 }
 

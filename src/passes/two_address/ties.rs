@@ -8,7 +8,6 @@ use super::avoid::Obstacles;
 use super::commute::is_free;
 use super::trail::Trail;
 use crate::mir::{Function, Inst, Instr, Reg, RegFlags, RegOperand};
-use crate::passes::phi::{kills, rename, set_killed};
 use crate::target::{Opcode, SubReg};
 use crate::timeline::{Failure, Kind, Recorder};
 
@@ -88,17 +87,17 @@ fn merge(rec: &mut Recorder, inst: Inst, tie: Tie) -> bool {
     let function = &rec.function;
     let (Reg::Virt(def), Reg::Virt(source)) = tie.regs(&function[inst]) else { return false };
     let class = function.target.common_sub_class(function.class(source), function.class(def));
-    let Some(class) = class.filter(|_| kills(&function[inst], source.into())) else { return false };
+    let Some(class) = class.filter(|_| function[inst].kills(source.into())) else { return false };
     rec.event(Kind::TIE, def).fact("instruction", inst).fact("source", source);
     rec.fact("reason", "the source ends here, so it can become the result").set_class(source, class);
-    set_killed(rec, inst, source.into(), false);
-    rename(rec, def, source);
+    rec.set_killed(inst, source.into(), false);
+    rec.rename(def, source);
     true
 }
 
 /// Copies one source to each def that it is tied to.
 fn copy_source(rec: &mut Recorder, trail: &mut Trail, inst: Inst, source: Reg, ties: &[Tie], obstacles: &Obstacles) {
-    let is_killed = kills(&rec.function[inst], source);
+    let is_killed = rec.function[inst].kills(source);
     let is_free = is_free(rec, inst, source, |_| true);
     let mut last = None;
     for tie in ties {
@@ -137,7 +136,7 @@ fn copy_source(rec: &mut Recorder, trail: &mut Trail, inst: Inst, source: Reg, t
         }
     }
     if is_killed {
-        set_killed(rec, if is_still_read { inst } else { copy }, source, true);
+        rec.set_killed(if is_still_read { inst } else { copy }, source, true);
         if !is_still_read {
             trail.set_origin(def, source);
         }

@@ -7,8 +7,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::{copied, tied_def};
+use crate::analysis::Marks;
 use crate::mir::{Block, Function, Inst, Reg, VirtReg};
-use crate::passes::phi::kills;
 use crate::rules;
 use crate::target::{OpcodeFlags, PhysReg};
 use crate::timeline::Recorder;
@@ -28,6 +28,8 @@ pub struct Trail {
     /// The registers whose link is directly to a physical origin.
     direct_origins: Vec<VirtReg>,
     traced_copies: EntitySet<Inst>,
+    /// The registers from which the way forward is known, so that a long chain of ties is not walked from each link.
+    traced_regs: Marks<VirtReg>,
     physical_reads: OnceCell<SecondaryMap<PhysReg, u32>>,
 }
 
@@ -70,6 +72,7 @@ impl Trail {
         self.origins.clear();
         self.goals.clear();
         self.direct_origins.clear();
+        self.traced_regs.clear();
     }
 
     /// How far down the block an instruction is, if the walk has passed it.
@@ -85,6 +88,7 @@ impl Trail {
     /// The walk will come to the instruction again.
     pub fn uncount(&mut self, inst: Inst) {
         self.positions[inst] = 0;
+        self.traced_regs.clear();
     }
 
     /// Counts new instructions from the position of the one that they stand before or replace.
@@ -144,6 +148,9 @@ impl Trail {
             path.push(heir);
             let Reg::Virt(next) = heir else { break };
             self.origins.set(heir, reg.into());
+            if !self.traced_regs.insert(next) && !is_past_copy {
+                break;
+            }
             reg = next;
         }
         path.array_windows().for_each(|&[from, to]| self.goals.set_if_unset(from, to));
@@ -157,7 +164,7 @@ impl Trail {
             if Some(function.block_of(read.inst)) != self.block {
                 return None;
             }
-            last = kills(&function[read.inst], reg.into()).then_some(read).or(last);
+            last = function[read.inst].kills(reg.into()).then_some(read).or(last);
         }
         let last = last?;
         let instr = &function[last.inst];

@@ -1,7 +1,7 @@
 //! Rematerialisation, as far as it is the same on every target.
 
 use super::AllocationRules;
-use crate::mir::{Function, Inst, Instr, InstrFlags, Operand, Reg, RegFlags};
+use crate::mir::{Function, Inst, Instr, InstrFlags, Operand, Reg};
 use crate::target::{OpcodeFlags, PhysReg, SubReg};
 
 /// Whether the instruction does nothing but compute operand 0 from virtual registers and constants.
@@ -46,12 +46,7 @@ pub fn retarget(function: &Function, mut instr: Instr, destination: Reg, sub: Su
     for operand in instr.operands.iter_mut().filter_map(Operand::reg_mut).filter(|operand| operand.reg == old) {
         let part = target.compose(sub, operand.sub);
         match destination {
-            Reg::Phys(whole) => {
-                if operand.is_def() && operand.sub.is_some() {
-                    operand.flags.remove(RegFlags::UNDEF);
-                }
-                (operand.reg, operand.sub) = (target.sub_reg(whole, part).map_or(Reg::None, Reg::Phys), SubReg::NONE);
-            }
+            Reg::Phys(whole) => *operand = operand.with_sub(part).in_physical(target, whole),
             _ => (operand.reg, operand.sub) = (destination, part),
         }
     }

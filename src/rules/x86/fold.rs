@@ -111,7 +111,7 @@ fn constant_made_by(name: &str) -> Option<(&'static str, u32)> {
 }
 
 /// The alignment of a memory operand such as `(load (s128) from %ir.p, align 8)`. Unstated, it is the size.
-fn alignment(access: &str) -> Option<u32> {
+pub(super) fn alignment(access: &str) -> Option<u32> {
     let number_after = |marker: &str| {
         let digits = access.split_once(marker)?.1.split(|letter: char| !letter.is_ascii_digit()).next()?;
         digits.parse::<u32>().ok()

@@ -135,10 +135,6 @@ fn with_code(branch: &Instr, code: i64) -> Instr {
     branch
 }
 
-/// An access that states no alignment has that of its size.
 fn is_aligned(function: &Function, instr: &Instr, bytes: u32) -> bool {
-    instr.memory.first().is_some_and(|access| {
-        let stated = function.texts[access.text].split_once(", align ");
-        stated.is_none_or(|(_, rest)| rest.split([',', ')']).next().and_then(|it| it.parse().ok()) >= Some(bytes))
-    })
+    instr.memory.first().and_then(|access| super::fold::alignment(&function.texts[access.text])) >= Some(bytes)
 }

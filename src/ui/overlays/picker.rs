@@ -12,7 +12,6 @@ use tui_input::Input;
 use super::{Overlay, draw_input, type_into, window};
 use crate::debugger::Session;
 use crate::debugger::text::demangle;
-use crate::timeline::Plan;
 use crate::ui::canvas::{Canvas, Phrase, Target, behead};
 use crate::ui::look::Look;
 use crate::ui::scene::final_cost;
@@ -122,12 +121,8 @@ impl Screen {
 
     /// Allocates one function for the picker, leaving the session as it is.
     pub fn cost_function(&mut self, session: &Session, index: usize) {
-        let module = session.file().module().and_then(|module| module.function(index).ok());
-        let cost = module.and_then(|function| {
-            let passes = crate::passes::default_passes(&function);
-            let timeline = crate::check::run_if_valid(function, &passes, &Plan::default());
-            timeline.failure().is_none().then(|| final_cost(&timeline).total().cost)
-        });
+        let finished = session.try_function(index).filter(|timeline| timeline.failure().is_none());
+        let cost = finished.map(|timeline| final_cost(&timeline).total().cost);
         self.function_costs.insert(index, cost);
         if let Some(Overlay::Picker(picker)) = &mut self.overlay {
             picker.rank(&self.function_costs);
