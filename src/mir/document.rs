@@ -21,8 +21,8 @@ pub(super) struct Document {
     pub jump_table_kind: Text,
     /// The blocks that had no `successors:`.
     pub inferred_blocks: FixedBitSet,
-    /// The comments that llc puts after some immediates, by opcode, operand index and value.
-    pub comments: FxHashMap<(Opcode, usize, i64), Text>,
+    /// Immediates that llc writes with a comment or in words, by opcode, operand index and value.
+    pub spellings: FxHashMap<(Opcode, usize, i64), Text>,
     /// The class that a number in a flag word of inline assembly means, where a comment says.
     pub asm_classes: FxHashMap<RegClass, RegClass>,
     /// The names that the target description lacks, once each.

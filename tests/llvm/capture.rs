@@ -152,7 +152,7 @@ fn a_function_opens_though_llc_runs_out_of_registers() {
 fn functions_open_whatever_their_names() {
     let definitions = [r#""gr\C3\B6\C3\9Fe""#, r#""\01plain""#, r#""a,b""#, "0", "1"]
         .map(|name| format!("define i32 @{name}(i32 %a) {{\n  ret i32 %a\n}}\n"));
-    let compile = Compile::of_ir("names.ll", definitions.concat().into(), None, &[]).unwrap();
+    let compile = Compile::of_ir("names.ll", definitions.concat().into(), None, &["-mtriple=x86_64".into()]).unwrap();
     assert_eq!(compile.functions(), ["größe", "\u{1}plain", "a,b"]);
     for name in compile.functions() {
         assert_eq!(compare(compile.capture(name).unwrap()).summary(), "same as llc");

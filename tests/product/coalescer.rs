@@ -225,6 +225,6 @@ fn subreg_to_reg_is_joined_with_or_without_its_immediate() {
         let body = format!(
             "bb.0:\n%0:gr32 = MOV32ri 1\n%1:gr64 = SUBREG_TO_REG {operands}, %subreg.sub_32bit\n$rax = COPY %1\nRET 0, $rax"
         );
-        assert_eq!(code(&checked(function(X86, &body), FROM_SSA))[0], "undef %1.sub_32bit:gr64 = MOV32ri 1");
+        assert_eq!(code(&checked(function(X86, &body), FROM_SSA))[0], "dead $eax = MOV32ri 1, implicit-def $rax");
     }
 }

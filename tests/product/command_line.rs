@@ -344,12 +344,11 @@ fn what_checked_nothing_does_not_pass() {
 }
 
 #[test]
-fn a_slot_that_an_answer_names_can_be_asked_about() {
+fn a_slot_of_the_final_code_can_be_asked_about_sooner() {
     let folder = Folder::new();
-    let story = folder.run("mix.mir --batch -e 'why %13'", 0).out;
-    let (_, costliest) = story.split_once("The costliest is ").unwrap();
-    let slot = costliest.split(' ').nth(2).unwrap();
-    assert_holds(&folder.run(&format!("mix.mir --batch -e 'why {slot}'"), 0).out, "the final code has MOV64");
+    let listing = folder.run("mix.mir --batch -e 'goto end' -e 'list all'", 0).out;
+    let slot = listing.lines().find(|line| line.contains("MOV64mr")).unwrap().split_whitespace().next().unwrap();
+    assert_holds(&folder.run(&format!("mix.mir --batch -e 'why {slot}'"), 0).out, "the final code has MOV64mr");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use regscope::timeline::{Fact, Kind, Timeline};
 
-use crate::common::{case, code, events, function, run};
+use crate::common::{case, code, events, file, function, parse, run};
 
 const X86: &str = "x86_64-linux-gnu";
 /// A call that preserves no register, so that whatever is live across it must be spilled.
@@ -159,4 +159,25 @@ fn a_debug_value_follows_its_register_to_the_slot() {
             "DBG_VALUE $noreg, $noreg, !1, !DIExpression()",
         ]
     );
+}
+
+#[test]
+fn the_checker_follows_a_vector_element_that_is_loaded_from_its_slot() {
+    for (read, load) in [
+        ("gpr = PseudoVMV_X_S %0, 3", "LB"),
+        ("gpr = PseudoVMV_X_S %0, 6", "LD"),
+        ("fpr32 = PseudoVFMV_FPR32_S %0, 5", "FLW"),
+    ] {
+        let body = format!(
+            "bb.0:\nliveins: $v8\n%0:vr = COPY $v8\nPseudoCALL &g, csr_noregs\n%1:{read}\nPseudoRET implicit %1"
+        );
+        let before = parse(&format!("# RUN: llc -mattr=+v\n{}", file("riscv64", &body)));
+        let timeline = run(before.clone(), "greedy,virtregrewriter");
+        assert!(opcodes(&timeline).contains(load), "{read}");
+        assert_eq!(
+            regscope::check::values(&before, &timeline.state().function).outcome,
+            regscope::check::Outcome::Ok,
+            "{read}"
+        );
+    }
 }

@@ -143,14 +143,12 @@ impl Printer<'_> {
         self
     }
 
-    /// An operand, with the comment that the file has on its like.
+    /// An operand, as the file spells its like.
     fn operand(&mut self, instr: &Instr, index: usize) {
         let operand = instr.operands[index];
-        self.bare_operand(operand);
-        if let Operand::Imm(value) = operand
-            && let Some(&comment) = self.function.document.comments.get(&(instr.opcode, index, value))
-        {
-            self.push(" ").text(comment);
+        match operand.imm().and_then(|value| self.function.document.spellings.get(&(instr.opcode, index, value))) {
+            Some(&spelling) => _ = self.text(spelling),
+            None => self.bare_operand(operand),
         }
     }
 

@@ -7,11 +7,11 @@ use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
-use super::error::{Parsed, problem};
+use super::error::Parsed;
 use super::module::Part;
 use super::{Reader, new_function, yaml};
 use crate::mir::document::{ListEnd, Piece};
-use crate::mir::{Function, Inst, Mask, Operand, Properties, Reg, StackObject, Text, UnknownKind, Verbatim};
+use crate::mir::{Function, Inst, Mask, Properties, Reg, StackObject, Text, UnknownKind};
 use crate::target::{FunctionFacts, PhysReg, RegMask};
 
 pub const DUMP_START: &str = "# Machine code for function ";
@@ -237,74 +237,5 @@ impl<'a> Reader<'a> {
         };
         self.names.dumped_masks.insert(written, mask);
         Ok(mask)
-    }
-
-    /// Reads what a dump writes in words where MIR has numbers: `&"text" [sideeffect]` and `$0:[regdef:GR32]`.
-    pub(super) fn dumped_asm_operand(&mut self) -> Parsed<bool> {
-        if !self.is_dump {
-            return Ok(false);
-        }
-        let start = self.cursor.at;
-        if self.operands.is_empty() && self.cursor.eat("&") {
-            if self.cursor.peek() == b'"' {
-                self.cursor.quoted()?
-            } else {
-                self.cursor.dotted_name()
-            };
-            let text = Operand::Verbatim(Verbatim::ExternalSymbol, self.text_since(start));
-            let words = &self.cursor.text[self.cursor.balanced(b",")?];
-            let bits = [
-                "[sideeffect]",
-                "[alignstack]",
-                "[inteldialect]",
-                "[mayload]",
-                "[maystore]",
-                "[isconvergent]",
-                "[unwind]",
-            ];
-            let effects = bits.iter().enumerate().map(|(bit, word)| i64::from(words.contains(word)) << bit);
-            self.operands.extend([text, Operand::Imm(effects.sum())]);
-            return Ok(true);
-        }
-        if !self.cursor.eat("$") {
-            return Ok(false);
-        }
-        self.cursor.number::<u32>()?;
-        self.cursor.expect(":[")?;
-        let kinds = ["reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "func"];
-        let name = self.cursor.name();
-        let Some(kind) = kinds.iter().position(|&kind| kind == name) else {
-            return problem(start, "expected a kind of inline assembly operand, such as `regdef`");
-        };
-        let mut word = kind as u32 + 1;
-        if self.cursor.eat(":") {
-            let constraint = self.cursor.name();
-            match self.function.target.class_by_name(&constraint.to_ascii_lowercase()) {
-                _ if word > 3 => word |= u32::from(constraint == "m") << 18,
-                Some(class) => word |= (u32::from(class.0) + 1) << 16,
-                None => self.note_unknown(UnknownKind::Class, constraint),
-            }
-        }
-        if self.cursor.eat(" tiedto:$") {
-            word = word & 7 | 1 << 31 | u32::from(self.cursor.number::<u8>()?) << 16;
-        }
-        word |= u32::from(self.cursor.eat(" foldable")) << 30;
-        self.cursor.expect("]")?;
-        self.operands.push(Operand::Imm((word | self.asm_group_size()? << 3).into()));
-        Ok(true)
-    }
-
-    /// How many operands follow before the next group. Implicit ones that trail the last group are not its own.
-    fn asm_group_size(&self) -> Parsed<u32> {
-        let (mut ahead, mut size) = (self.cursor, 0);
-        while size < 0x1fff && ahead.eat_token(",") {
-            let is_group = ahead.peek() == b'$' && ahead.peek_at(1).is_ascii_digit();
-            if is_group || ahead.sees("!") || ahead.sees("debug-") || (size > 0 && ahead.sees("implicit")) {
-                break;
-            }
-            ahead.balanced(b",")?;
-            size += 1;
-        }
-        Ok(size)
     }
 }

@@ -92,7 +92,7 @@ impl Reader<'_> {
                 self.operands.push(operand);
             } else if self.cursor.peek().is_ascii_lowercase() && is_attachment(self.cursor.peek_name()) {
                 self.attachment(&mut instr)?;
-            } else if !(instr.is_inline_asm() && self.dumped_asm_operand()?) {
+            } else if !(instr.is_inline_asm() && self.worded_asm_operand(instr.opcode)?) {
                 let operand = self.other_operand(instr.opcode)?;
                 self.operands.push(operand);
             }
@@ -308,11 +308,16 @@ impl Reader<'_> {
             return problem(start, format!("`{written}` is not a 64-bit decimal number"));
         };
         self.cursor.skip_blanks();
-        if let Some(comment) = self.cursor.block_comment() {
-            let comment = self.text(comment);
-            self.document.comments.insert((opcode, self.operands.len(), value), comment);
+        if self.cursor.block_comment().is_some() {
+            self.keep_spelling(opcode, value, start);
         }
         Ok(Some(Operand::Imm(value)))
+    }
+
+    /// Has the next operand's like printed as it is written from `start` to here.
+    pub(super) fn keep_spelling(&mut self, opcode: Opcode, value: i64, start: usize) {
+        let spelling = self.text_since(start);
+        self.document.spellings.insert((opcode, self.operands.len(), value), spelling);
     }
 
     fn custom_mask(&mut self) -> Parsed<Option<Mask>> {
@@ -440,22 +445,6 @@ impl Reader<'_> {
             let is_meant = |index: &SubReg| operand.imm() == Some(index.0.into());
             if let Some(index) = operand.imm().and_then(|_| self.function.target.sub_reg_indexes().find(is_meant)) {
                 *operand = Operand::SubRegIndex(index);
-            }
-        }
-    }
-
-    /// A flag word numbers its class, and another LLVM's numbers differ. The comment on it has the name.
-    fn name_asm_classes(&mut self, instr: &Instr) {
-        let target = self.function.target;
-        for group in instr.asm_groups() {
-            let Some(numbered) = group.class() else { continue };
-            let comment = self.document.comments.get(&(instr.opcode, group.index, group.word.into()));
-            let name = comment.and_then(|&comment| self.function.texts[comment].split(':').nth(1)?.split(' ').next());
-            let name = name.map(str::to_ascii_lowercase);
-            match name.as_deref().map(|name| target.class_by_name(name)) {
-                Some(Some(named)) => _ = self.document.asm_classes.insert(numbered, named),
-                None if numbered.index() < target.class_count() => {}
-                _ => self.note_unknown(UnknownKind::Class, &name.unwrap_or_else(|| numbered.0.to_string())),
             }
         }
     }

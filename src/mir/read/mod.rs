@@ -6,6 +6,7 @@ mod cursor;
 mod dump;
 mod error;
 mod header;
+mod inline_asm;
 mod instr;
 mod ir;
 mod module;

@@ -118,6 +118,23 @@ fn inline_assembly_from_another_llvm_does_not_get_the_wrong_class() {
 }
 
 #[test]
+fn inline_assembly_in_words_means_what_its_numbers_do() {
+    let line = |[effects, def, tied, clobber]: [&str; 4]| {
+        format!(
+            "INLINEASM &\"\", {effects}, {def}, def %0:gr64, {tied}, %1:gr64(tied-def 3), {clobber}, implicit-def $df"
+        )
+    };
+    let worded = line(["sideeffect mayload attdialect", "regdef-ec", "reguse tiedto:$0", "clobber"]);
+    let [worded_code, numbered_code] =
+        [&worded, &line(["9", "11", "2147483657", "12"])].map(|line| x86(&format!("bb.0:\n{line}")));
+    let numbers = |function: &regscope::mir::Function| -> Vec<_> {
+        function[function.all_insts().next().unwrap()].operands.iter().filter_map(|operand| operand.imm()).collect()
+    };
+    assert_eq!(numbers(&worded_code), numbers(&numbered_code));
+    assert!(code(&worded_code)[0].starts_with(worded.split(" def ").next().unwrap()));
+}
+
+#[test]
 fn a_stack_object_is_named_in_the_code_only_if_that_can_be_read_back() {
     let header = "stack: [{ id: 0, name: a.addr }, { id: 1, name: 'a, b' }]\n";
     let function = function(&file("x86_64", header, "bb.0:\nRET 0, %stack.0, %stack.1"));
