@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 
+use super::Marks;
 use crate::mir::{Block, Function};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,12 +31,15 @@ impl Dominators {
         for (rank, &block) in (1..).zip(&tree.order) {
             tree.nodes[block] = Node { rank, size: 1, ..Node::default() };
         }
+        // A block can have thousands of predecessors, whose ways up soon join.
+        let mut passed = Marks::default();
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in tree.order.iter().skip(1) {
                 let is_placed = |&block: &Block| tree.idom(block).is_some() || tree.nodes[block].rank == 1;
                 let placed = function[block].predecessors.iter().copied().filter(is_placed);
-                let parent = placed.reduce(|one, other| tree.nearest_common(one, other));
+                passed.clear();
+                let parent = placed.reduce(|top, other| tree.climb(top, other, |block| !passed.insert(block)));
                 changed |= parent != tree.idom(block);
                 tree.nodes[block].parent = parent.into();
             }
@@ -81,17 +85,22 @@ impl Dominators {
     }
 
     /// The nearest block that dominates both.
-    pub fn nearest_common(&self, mut one: Block, mut other: Block) -> Block {
-        while one != other {
-            if self.nodes[one].rank < self.nodes[other].rank {
-                std::mem::swap(&mut one, &mut other);
-            }
-            match self.idom(one).filter(|_| self.is_reachable(other)) {
-                Some(parent) => one = parent,
-                None => break,
+    pub fn nearest_common(&self, one: Block, other: Block) -> Block {
+        self.climb(one, other, |_| false)
+    }
+
+    /// Climbs from both until they meet, or until the way from `other` passes a block that `top` is known to dominate.
+    fn climb(&self, mut top: Block, mut other: Block, mut is_known: impl FnMut(Block) -> bool) -> Block {
+        while top != other {
+            let is_lower = self.nodes[other].rank > self.nodes[top].rank;
+            let (lower, upper) = if is_lower { (&mut other, top) } else { (&mut top, other) };
+            match self.idom(*lower).filter(|_| self.is_reachable(upper)) {
+                Some(_) if is_lower && is_known(*lower) => break,
+                Some(parent) => *lower = parent,
+                None => return *lower,
             }
         }
-        one
+        top
     }
 }
 

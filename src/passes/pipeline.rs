@@ -121,7 +121,9 @@ pub fn parse_passes(list: &str) -> Result<Vec<Pass>, String> {
 /// Whether two-address lowering has yet to deal with it.
 fn needs_lowering(instr: &Instr) -> bool {
     matches!(instr.opcode, Opcode::REG_SEQUENCE | Opcode::INSERT_SUBREG)
-        || instr.regs().any(|(_, operand)| operand.tied_to().is_some_and(|other| instr.reg(other).reg != operand.reg))
+        || instr.regs().any(|(_, operand)| {
+            operand.tied_to().and_then(|other| instr.reg_at(other)).is_some_and(|other| other.reg != operand.reg)
+        })
 }
 
 /// An allocator would turn PHIs and unsatisfied ties into wrong code.

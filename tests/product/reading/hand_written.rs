@@ -118,6 +118,13 @@ fn inline_assembly_from_another_llvm_does_not_get_the_wrong_class() {
 }
 
 #[test]
+fn a_tie_to_an_unknown_register_stops_the_passes_with_its_name() {
+    let function = x86("bb.0:\nINLINEASM &\"\", 0, 10, def %0.sub_9bit:gr64, 2147483657, %1:gr64(tied-def 3)");
+    let timeline = regscope::debugger::input::record(function, None);
+    assert!(timeline.failure().unwrap().headline(timeline.state()).contains("sub_9bit"));
+}
+
+#[test]
 fn inline_assembly_in_words_means_what_its_numbers_do() {
     let line = |[effects, def, tied, clobber]: [&str; 4]| {
         format!(
