@@ -27,20 +27,25 @@ fn main() {
         pass(&ssa, TWO_ADDRESS, &two_address);
         pass(&two_address, COALESCER, &program.after(&two_address, COALESCER));
         pass(&scheduled, GREEDY, &allocated);
-        whole_compile(&program);
         checker(&read(&scheduled), &read(&allocated));
+        whole_compile(&program);
     }
+}
+
+/// For AMDGPU, llc writes functions in another order than it read them.
+fn namesakes(one: &Module, other: &Module, index: usize) -> [Function; 2] {
+    [one.function(index).unwrap(), other.function(other.find(one.name(index)).unwrap()).unwrap()]
 }
 
 fn pass(input: &Path, passes: &str, expected: &Path) {
     let (mut command, output) = common::run(input, passes);
     Usage::of(&mut command);
-    let modules = [read(&output), read(expected)];
+    let (ours, theirs) = (read(&output), read(expected));
     let is_same = |&index: &usize| {
-        let [ours, theirs] = modules.each_ref().map(|module| Listing::of(&module.function(index).unwrap()));
+        let [ours, theirs] = namesakes(&ours, &theirs, index).map(|function| Listing::of(&function));
         ours == theirs
     };
-    println!("  same after {passes}: {}", (0..modules[1].len()).into_par_iter().filter(is_same).count());
+    println!("  same after {passes}: {}", (0..ours.len()).into_par_iter().filter(is_same).count());
 }
 
 /// Against the compile that was never interrupted, as `regscope capture` has it.
@@ -57,7 +62,7 @@ fn whole_compile(program: &Program) {
 
 fn checker(before: &Module, after: &Module) {
     let outcomes = |index| {
-        let (before, after) = (before.function(index).unwrap(), after.function(index).unwrap());
+        let [before, after] = namesakes(before, after, index);
         let planted = planted_faults(&after).map(|faulty| check::values(&before, &faulty).outcome);
         (check::values(&before, &after).outcome, planted.collect::<Vec<_>>())
     };
