@@ -73,6 +73,10 @@ impl AllocationRules for RiscV {
         for operand in uses.operands(reg).iter().filter(|operand| operand.get(function).sub.is_none()) {
             let (inst, instr) = (operand.inst, &function[operand.inst]);
             let placed = |index| instr.reg_at(index).filter(|other| other.sub.is_none()).and_then(|it| resolve(it.reg));
+            // Telling instructions by name costs more than finding that no partner has a register yet.
+            if instr.is_copy() || (0..3).all(|index| index == operand.index() || placed(index).is_none()) {
+                continue;
+            }
             let form = compressed_form(function, instr);
             let mut pair = |source: usize, form: Form| {
                 let partner = match operand.index() {
