@@ -22,6 +22,8 @@ pub enum TargetError {
     MissingProgram { program: String, cause: String, advice: &'static str },
     #[error("LLVM's headers are not in {folder}; install them (on Debian and Ubuntu, llvm-{major}-dev)")]
     MissingHeaders { folder: PathBuf, major: String },
+    #[error("{config} is of LLVM {major}, and importing needs {least} or later; name another with `--llvm-config`")]
+    TooOld { config: PathBuf, major: String, least: u32 },
     #[error("`{program}` failed ({status}):\n{output}")]
     ProgramFailed { program: String, status: String, output: String },
 }

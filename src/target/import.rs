@@ -12,6 +12,9 @@ use super::catalog::{BUILT_IN, Listing, checked_architecture, import_path};
 use super::description::{Description, Heading, compress};
 use super::{Opcode, TargetError};
 
+/// The describer builds against no earlier one.
+const OLDEST_LLVM: u32 = 19;
+
 macro_rules! sources {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("describer/", $name)))),*] };
 }
@@ -62,9 +65,12 @@ impl Describer {
             let answer = run(Command::new(llvm_config).args(options), advice)?;
             Ok::<_, TargetError>(String::from_utf8_lossy(&answer).trim().to_owned())
         };
+        let major: String = ask(&["--version"])?.split('.').take(1).collect();
+        if major.parse().is_ok_and(|major: u32| major < OLDEST_LLVM) {
+            return Err(TargetError::TooOld { config: llvm_config.into(), major, least: OLDEST_LLVM });
+        }
         let headers = PathBuf::from(ask(&["--includedir"])?);
         if !headers.join("llvm/CodeGen/TargetInstrInfo.h").exists() {
-            let major = ask(&["--version"])?.split('.').take(1).collect();
             return Err(TargetError::MissingHeaders { folder: headers, major });
         }
         let folder = TempDir::new().map_err(|cause| TargetError::file(&env::temp_dir(), cause))?;

@@ -276,3 +276,14 @@ fn an_import_without_llvm_says_what_to_install() {
     let error = target::import(Path::new("/nonexistent/llvm-config"), "s390x", folder.path()).unwrap_err();
     assert!(error.to_string().contains("llvm-N-dev"), "{error}");
 }
+
+#[test]
+fn an_import_from_too_old_an_llvm_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("llvm-config");
+    // Written by a child, so that no test thread holds it open while it runs.
+    let script = "printf '#!/bin/sh\\necho 14.0.6\\n' > \"$0\" && chmod +x \"$0\"";
+    assert!(std::process::Command::new("sh").args(["-c", script]).arg(&config).status().unwrap().success());
+    let error = target::import(&config, "s390x", folder.path()).unwrap_err();
+    assert!(error.to_string().contains("is of LLVM 14, and importing needs 19 or later"), "{error}");
+}
