@@ -65,9 +65,9 @@ impl Family {
         successors(self.joins[reg], |&(id, into)| self.joins[into.virt()?].filter(|next| next.0 > id))
     }
 
-    /// The range that the allocator was given, and of which the register is or becomes a part.
+    /// The oldest register that it was cut from, or itself.
     pub fn root(&self, reg: VirtReg) -> VirtReg {
-        self.line(self.survivor(reg)).last().unwrap_or(reg)
+        self.line(reg).last().unwrap_or(reg)
     }
 
     /// The source variables that each root holds, as the user reads them.
@@ -76,7 +76,7 @@ impl Family {
         for variable in variables {
             let name = variable.to_string();
             for &reg in &variable.regs {
-                let names = &mut held[self.root(reg)];
+                let names = &mut held[self.root(self.survivor(reg))];
                 if !names.contains(&name) {
                     names.push(name.clone());
                 }

@@ -70,7 +70,7 @@ pub const COMMANDS: &[Command] = &[
         name: "pressure",
         usage: "pressure [SLOT]",
         summary: "Show how many registers each class needs at its peak or at a slot, and who is live there",
-        details: "It also shows the call that most ranges must outlive, against the registers that it preserves.",
+        details: "It also shows the call that is shortest of preserved registers for the ranges that outlive it.",
         takes: &[Argument::Word],
         run: tables::pressure,
         ..Command::DEFAULT
@@ -151,10 +151,7 @@ impl Session {
             };
             match question {
                 Question::Event(id) => inquiry.why_event(id),
-                Question::Register(reg) => {
-                    inquiry.contents(reg, &variables);
-                    inquiry.story(reg);
-                }
+                Question::Register(reg) => inquiry.story(reg, &variables),
                 Question::WhyNot(reg, register) => inquiry.why_not(reg, register),
                 Question::Instruction(inst) => inquiry.why_instruction(inst),
             }

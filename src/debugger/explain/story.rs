@@ -11,8 +11,9 @@ use crate::timeline::{EventId, Fact, Kind};
 
 impl Inquiry<'_> {
     /// Answers `why %5`.
-    pub fn story(&mut self, asked: VirtReg) {
+    pub fn story(&mut self, asked: VirtReg, variables: &[Variable]) {
         let family = Family::of(self.timeline);
+        self.contents(&family, asked, variables);
         self.origin(&family, asked);
         let reg = self.follow_joins(&family, asked);
         let absorbed: Vec<_> = self
@@ -34,12 +35,8 @@ impl Inquiry<'_> {
     }
 
     /// Names the source variables that a register holds, if any.
-    pub fn contents(&mut self, reg: VirtReg, variables: &[Variable]) {
-        if variables.is_empty() {
-            return;
-        }
-        let family = Family::of(self.timeline);
-        let held = std::mem::take(&mut family.variables_by_root(variables)[family.root(reg)]);
+    fn contents(&mut self, family: &Family, reg: VirtReg, variables: &[Variable]) {
+        let held = family.variables_by_root(variables)[family.root(family.survivor(reg))].clone();
         if !held.is_empty() {
             self.say("holds", None, format!("{} holds {}.", self.name(reg), list(held))).with("subject", reg);
         }
@@ -54,11 +51,11 @@ impl Inquiry<'_> {
         let facts: Vec<_> = ranges.iter().map(|&reg| Fact::new("register", reg, self.state())).collect();
         self.say("variable", None, format!("`{name}` lives in {}.", self.names(ranges.iter().copied())))
             .with_all(&facts);
-        ranges.into_iter().take(3).for_each(|reg| self.story(reg));
+        ranges.into_iter().take(3).for_each(|reg| self.story(reg, &[]));
     }
 
     fn origin(&mut self, family: &Family, reg: VirtReg) {
-        let root = family.line(reg).last().unwrap_or(reg);
+        let root = family.root(reg);
         let class = self.state().function.virt_regs.get(reg).and_then(|_| self.state().function.try_class(reg));
         let name = class.map_or_else(|| self.name(reg), |class| format!("{} ({})", self.name(reg), self.name(class)));
         let Some((birth, parent)) = family.birth(reg) else {
@@ -174,7 +171,7 @@ impl Inquiry<'_> {
             (None, Some(_)) => {}
         }
         if !spills.is_empty() {
-            self.price(family.line(reg).last().unwrap_or(reg));
+            self.price(family.root(reg));
         }
     }
 
